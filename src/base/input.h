@@ -1,0 +1,18 @@
+/* An open input: all its bytes, unpacked if they were gzipped, and a name for messages. */
+#pragma once
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct {
+	char *name;
+	GBytes *bytes;
+	bool cut_off; /* the gzip stream ended early */
+} FlInput;
+
+/* Maps a plain file; copies a pipe or a gzip stream to a nameless temporary file. Leaves @fd open. */
+FlInput *fl_input_open_fd(int fd, const char *name, GError **error);
+/* Takes a reference to @bytes. */
+FlInput *fl_input_new(GBytes *bytes, const char *name);
+void fl_input_free(FlInput *input);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FlInput, fl_input_free)

@@ -1,0 +1,12 @@
+file(GLOB test_sources CONFIGURE_DEPENDS test_*.c)
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
+add_library(test-support STATIC ${support_sources})
+target_link_libraries(test-support PUBLIC flameline-core)
+target_compile_definitions(test-support PUBLIC FL_FIXTURES="${CMAKE_SOURCE_DIR}/tests/fixtures")
+
+foreach(source ${test_sources})
+	get_filename_component(name ${source} NAME_WE)
+	add_executable(${name} ${source})
+	target_link_libraries(${name} PRIVATE test-support)
+	add_test(NAME ${name} COMMAND ${name})
+endforeach()
