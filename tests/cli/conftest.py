@@ -1,0 +1,91 @@
+"""Fixtures for tests that run the real binary.
+
+$FLAMELINE names the binary (default: build/flameline). $FLAMELINE_CORPUS names a folder of
+recordings with an answers.json; tests that need it are skipped when it is unset.
+"""
+
+import json
+import os
+import subprocess
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from harness.viewer import Viewer
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+class Flameline:
+    """The command line. Output must be valid UTF-8, and no signal may end the process."""
+
+    def __init__(self, binary):
+        self.binary = binary
+
+    def run(self, *arguments, status=0, stdin=b"", timeout=60):
+        """Returns the finished process, with text output. `status=None` accepts any status."""
+        command = [self.binary, *map(str, arguments)]
+        done = subprocess.run(
+            command, input=stdin, capture_output=True, timeout=timeout, check=False
+        )
+        done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+        assert done.returncode >= 0, f"signal {-done.returncode}: {command}\n{done.stderr}"
+        assert status in (None, done.returncode), f"{done.returncode}: {command}\n{done.stderr}"
+        return done
+
+    def json(self, *arguments, **options):
+        return json.loads(self.run(*arguments, "--json", **options).stdout)
+
+    def info(self, *arguments, **options):
+        return self.json("info", *arguments, **options)
+
+    def tasks(self, *arguments, **options):
+        return self.json("tasks", *arguments, **options)["rows"]
+
+    def events(self, *arguments, **options):
+        output = self.run("events", *arguments, "--json", **options).stdout
+        return [json.loads(line) for line in output.split("\n")[:-1]]
+
+    def count(self, *arguments, **options):
+        return int(self.run("events", *arguments, "--count", **options).stdout)
+
+
+@pytest.fixture(scope="session")
+def flameline():
+    binary = Path(os.environ.get("FLAMELINE", ROOT / "build/flameline")).resolve()
+    if not binary.is_file():
+        pytest.exit(f"{binary} is missing: run scripts/build, or set FLAMELINE", returncode=1)
+    return Flameline(binary)
+
+
+@pytest.fixture(scope="session")
+def fixtures():
+    return ROOT / "tests/fixtures"
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    folder = os.environ.get("FLAMELINE_CORPUS")
+    if not folder:
+        pytest.skip("FLAMELINE_CORPUS does not name a folder of reference recordings")
+    return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def answers(corpus):
+    """What the reference tools report, by file name in the corpus."""
+    return json.loads((corpus / "answers.json").read_text())
+
+
+@pytest.fixture
+def view(flameline):
+    """`view(FILE, ...)` gives a ready Viewer, which ends with the test."""
+    with ExitStack() as stack:
+
+        def start(*arguments):
+            viewer = stack.enter_context(Viewer(flameline.binary, ["view", *arguments]))
+            viewer.wait_ready()
+            return viewer
+
+        yield start

@@ -1,0 +1,1 @@
+"""What the command tests and the benchmarks share: a viewer client and a trace.dat writer."""
