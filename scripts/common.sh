@@ -1,0 +1,102 @@
+# shellcheck shell=bash
+# Sourced by the other scripts. Each need_* function installs only what is missing.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+venv=$root/build/venv
+
+say() {
+	printf '== %s\n' "$*" >&2
+}
+
+# Each argument is a Debian package, or PACKAGE:COMMAND if that command from any source will do.
+need_packages() {
+	local wanted missing=() as_root=()
+	for wanted in "$@"; do
+		if [[ $wanted == *:* ]]; then
+			command -v "${wanted#*:}" >/dev/null || missing+=("${wanted%%:*}")
+		elif [[ $(dpkg-query -Wf '${db:Status-Status}' "$wanted" 2>/dev/null) != installed* ]]; then
+			missing+=("$wanted")
+		fi
+	done
+	((${#missing[@]})) || return 0
+	if ! command -v apt-get >/dev/null; then
+		say "This is not Debian. If a step fails, install the equivalents of: ${missing[*]}"
+		return 0
+	fi
+	say "Installing ${missing[*]}"
+	((EUID == 0)) || as_root=(sudo)
+	# One unreachable source fails the update, though the packages may come from another.
+	"${as_root[@]}" apt-get update -qq </dev/null >&2 || true
+	"${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+		apt-get install -qq --no-install-recommends "${missing[@]}" </dev/null >&2
+}
+
+# "build" asks for what bundles the page, "dev" for the linters and test runners too.
+need_node_modules() {
+	local modules=$root/ui/node_modules have=build
+	[[ -e $modules/.bin/tsc ]] && have=dev
+	if [[ $modules/.package-lock.json -nt $root/ui/package-lock.json ]]; then
+		[[ $1 == build || $have == dev ]] && return 0
+	fi
+	local which=--omit=dev
+	[[ $1 == dev || $have == dev ]] && which=--include=dev
+	need_packages nodejs:node npm:npm
+	say "Installing the page's npm packages"
+	(cd "$root/ui" && npm ci "$which" --no-audit --no-fund >&2)
+}
+
+need_python_tools() {
+	local pinned=$root/scripts/requirements.txt
+	cmp -s "$pinned" "$venv/requirements.txt" && return 0
+	need_packages python3-venv
+	say "Installing the Python tools"
+	python3 -m venv --clear "$venv"
+	"$venv/bin/pip" install --quiet --disable-pip-version-check -r "$pinned" >&2
+	cp "$pinned" "$venv/requirements.txt"
+}
+
+need_c_toolchain() {
+	need_packages gcc:cc libc6-dev cmake:cmake ninja-build:ninja pkgconf:pkg-config \
+		libglib2.0-dev libtraceevent-dev libzstd-dev zlib1g-dev libyajl-dev libmicrohttpd-dev
+}
+
+# configure FOLDER [CMAKE OPTIONS] sets up build/FOLDER.
+configure() {
+	cmake -S "$root" -B "$root/build/$1" -G Ninja --log-level=WARNING \
+		-DFLAMELINE_WERROR="${FLAMELINE_WERROR:-OFF}" "${@:2}" >/dev/null
+}
+
+# check_steps PREFIX NAME... refuses a NAME with no function PREFIX_NAME, by showing the usage.
+check_steps() {
+	local name
+	for name in "${@:2}"; do
+		if ! declare -F "$1_$name" >/dev/null; then
+			sed -n 's/^# usage/usage/p' "$root/scripts/${0##*/}" >&2
+			exit 2
+		fi
+	done
+}
+
+# run_steps PREFIX NAME... runs each function PREFIX_NAME, even after one fails.
+run_steps() {
+	local name started status failed=()
+	for name in "${@:2}"; do
+		say "$1: $name"
+		started=$SECONDS
+		# Inside `if` or `||`, bash would ignore `set -e` throughout the step.
+		set +e
+		(
+			set -e
+			"$1_$name"
+		)
+		status=$?
+		set -e
+		((status == 0)) || failed+=("$name")
+		say "$1: $name took $((SECONDS - started)) s"
+	done
+	if ((${#failed[@]})); then
+		say "Failed: ${failed[*]}"
+		return 1
+	fi
+	say "Passed: ${*:2}"
+}
