@@ -8,11 +8,15 @@ import json
 import os
 import subprocess
 from contextlib import ExitStack
+from itertools import count
 from pathlib import Path
 
 import pytest
 
+from harness.tracedat.container import encode
 from harness.viewer import Viewer
+
+pytest.register_assert_rewrite("agreement")
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -89,3 +93,17 @@ def view(flameline):
             return viewer
 
         yield start
+
+
+@pytest.fixture
+def save(tmp_path):
+    """`save(TRACE, ENCODING)` writes a made-up Trace, and `save(BYTES)` anything, to a new file."""
+    numbers = count()
+
+    def write(content, encoding="v7", **options):
+        path = tmp_path / f"made-{next(numbers)}.dat"
+        is_raw = isinstance(content, bytes | bytearray)
+        path.write_bytes(content if is_raw else encode(content, encoding, **options))
+        return path
+
+    return write
