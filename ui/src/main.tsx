@@ -1,4 +1,32 @@
+/**
+ * The page only draws; the server does the analysis. `model` is arithmetic with no DOM, `api` asks
+ * the server, `state` holds signals and the actions on them, and the other folders are components.
+ */
+import { signal } from "@preact/signals";
 import { render } from "preact";
+import { App } from "./shell/App";
+import { startEventList } from "./state/eventList";
+import { startHistory } from "./state/history";
+import { startKeys } from "./state/keys";
+import { startTheme } from "./state/theme";
+import { fileNames, openTrace } from "./state/trace";
+import "./styles/theme.css";
 import "./styles/base.css";
+import "./styles/widgets.css";
+import "./styles/shell.css";
+import "./styles/timeline.css";
+import "./styles/panel.css";
 
-render(<h1>flameline</h1>, document.body);
+async function main(): Promise<void> {
+  const ready = signal(false);
+  startTheme();
+  render(<App ready={ready} />, document.body);
+  await openTrace();
+  document.title = `${fileNames.value} – flameline`;
+  await startHistory();
+  startEventList();
+  startKeys();
+  ready.value = true;
+}
+
+void main();

@@ -1,0 +1,63 @@
+/** Queries that follow changing parameters, with at most one request of each in flight. */
+import { effect, signal } from "@preact/signals";
+import { useLayoutEffect, useMemo } from "preact/hooks";
+import { latestOnly } from "../model/latest";
+import { ask, connection, queryString, report } from "./client";
+import type { Answers, Params, QueryName } from "./types";
+
+interface Result<Name extends QueryName, P extends Params> {
+  params: P;
+  answer: Answers[Name];
+}
+
+class Query<Name extends QueryName, P extends Params> {
+  /** The last answer, kept while the next is on its way so that nothing flickers. */
+  readonly result = signal<Result<Name, P> | null>(null);
+  /** True until `result` answers the parameters last given. */
+  readonly busy = signal(false);
+  private wanted: string | null = null;
+  private readonly submit: (params: P) => void;
+
+  constructor(name: Name) {
+    this.submit = latestOnly(async (params) => {
+      try {
+        const answer = await ask(name, params);
+        if (this.wanted !== null) this.result.value = { params, answer };
+      } catch (error) {
+        report(error);
+      }
+      if (this.wanted === queryString(params)) this.busy.value = false;
+    });
+  }
+
+  /** Null clears the result. Nothing is asked while the server is away; it is when it returns. */
+  want(params: P | null, connected: boolean): void {
+    const wanted = params && connected ? queryString(params) : null;
+    if (!params) this.result.value = null;
+    if (wanted === this.wanted) return;
+    this.wanted = wanted;
+    this.busy.value = wanted !== null;
+    if (params && connected) this.submit(params);
+  }
+}
+
+/** Asks again whenever a signal that `params` reads changes, for the life of the page. */
+export function follow<Name extends QueryName, P extends Params>(
+  name: Name,
+  params: () => P | null,
+): Query<Name, P> {
+  const query = new Query<Name, P>(name);
+  effect(() => query.want(params(), connection.value === "up"));
+  return query;
+}
+
+/** The same, for the life of a component. */
+export function useQuery<Name extends QueryName, P extends Params>(
+  name: Name,
+  params: P | null,
+): Query<Name, P> {
+  const query = useMemo(() => new Query<Name, P>(name), [name]);
+  const connected = connection.value === "up";
+  useLayoutEffect(() => query.want(params, connected));
+  return query;
+}

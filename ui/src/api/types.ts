@@ -1,0 +1,159 @@
+/** The server's answers, as docs/api.md defines them. Absolute times are decimal strings. */
+
+export interface Status {
+  state: "loading" | "ready";
+  progress: number;
+  files: string[];
+}
+
+export interface Cpu {
+  key: string;
+  cpu: number;
+  label: string;
+  events: number;
+}
+
+export interface EventType {
+  name: string;
+  count: number;
+  fields: string[];
+}
+
+export interface Layout {
+  first_ns: string | null;
+  last_ns: string | null;
+  events: number;
+  lost_events: number;
+  warnings: string[];
+  clock_is_ns: boolean;
+  has_switches: boolean;
+  cpus: Cpu[];
+  types: EventType[];
+}
+
+export interface Task {
+  /** Null for the idle task. */
+  key: string | null;
+  pid: number;
+  name: string;
+}
+
+export interface TaskRow extends Task {
+  key: string;
+  names: string[];
+  running_ns: number;
+  runnable_ns: number;
+  preempted_ns: number;
+  sleeping_ns: number;
+  blocked_ns: number;
+  unknown_ns: number;
+  runs: number;
+  max_wait_ns: number;
+}
+
+export interface TraceEvent {
+  id: string;
+  time_ns: string;
+  cpu: number;
+  cpu_key: string;
+  pid: number;
+  name: string;
+  task: string;
+  task_key: string | null;
+  buffer: string;
+  file: number;
+  flags: string;
+  text: string;
+  fields: Record<string, string>;
+  /** Only after a gap; null if the kernel did not count. */
+  lost_before?: number | null;
+}
+
+export interface Wakeup {
+  waker: Task;
+  wakee: Task;
+  cpu_key: string;
+  time_ns: string;
+  in_interrupt: boolean;
+  run_cpu_key: string | null;
+  run_ns: string | null;
+}
+
+export interface Interval {
+  start_ns: string;
+  end_ns: string;
+}
+
+export interface Slice extends Interval {
+  state: "running" | "runnable" | "preempted" | "sleeping" | "blocked" | "idle" | "unknown";
+  task: Task | null;
+  cpu_key: string | null;
+}
+
+export interface At {
+  slice: Slice | null;
+  wait: Slice | null;
+  irq: (Interval & { name: string; hard: boolean }) | null;
+  gap: (Interval & { lost: number | null }) | null;
+  event: TraceEvent | null;
+  wakeup: Wakeup | null;
+}
+
+export interface Label {
+  x0: number;
+  x1: number;
+  state: number;
+  text: string;
+}
+
+/** Columns are base64. */
+export interface WireLane {
+  fill: string;
+  value: string;
+  state: string;
+  wait?: string;
+  labels: Label[];
+}
+
+export interface WireTrack {
+  track: string;
+  label: string;
+  colour?: number;
+  slices?: WireLane;
+  hardirq?: WireLane;
+  softirq?: WireLane;
+  marks?: string;
+  lost?: string;
+}
+
+export interface Page<Row> {
+  total: number;
+  rows: Row[];
+}
+
+export interface SearchStep {
+  row: number | null;
+  next: number | null;
+  total: number;
+}
+
+export interface Answers {
+  status: Status;
+  layout: Layout;
+  tasks: Page<TaskRow>;
+  frame: { tracks: WireTrack[] };
+  overview: { counts: number[]; lost: number[] };
+  at: At;
+  rows: Page<TraceEvent>;
+  locate: { row: number; total: number; exact: boolean };
+  event: { event: TraceEvent; wakeup: Wakeup | null };
+  search: SearchStep;
+}
+
+export type QueryName = keyof Answers;
+
+/** A bigint is a time, an array repeats the parameter, and undefined leaves it out. */
+export type Params = Record<
+  string,
+  string | number | boolean | bigint | readonly string[] | undefined
+>;

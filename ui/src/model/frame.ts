@@ -1,0 +1,61 @@
+/** One track of a `frame` answer, decoded into arrays with an element for each device pixel. */
+import type { WireLane, WireTrack } from "../api/types";
+
+/** The low bits of a lane's `state` column, and a label's `state`. */
+export const STATE = {
+  unknown: 0,
+  idle: 1,
+  running: 2,
+  runnable: 3,
+  preempted: 4,
+  sleeping: 5,
+  blocked: 6,
+} as const;
+export const STATE_MASK = 0x07;
+export const FILTERED_OUT = 0x40;
+export const SLICE_BEGINS = 0x80;
+
+export interface Lane {
+  fill: Uint8Array;
+  value: Uint32Array;
+  state: Uint8Array;
+  wait: Uint8Array | null;
+}
+
+export interface TrackFrame {
+  track: string;
+  slices: Lane | null;
+  hardirq: Lane | null;
+  softirq: Lane | null;
+  marks: Uint8Array | null;
+  lost: Uint8Array | null;
+}
+
+function bytesOf(base64: string): Uint8Array {
+  const text = atob(base64);
+  const bytes = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+  return bytes;
+}
+
+function decodeLane(lane: WireLane | undefined): Lane | null {
+  if (!lane) return null;
+  return {
+    fill: bytesOf(lane.fill),
+    // Typed arrays are little-endian wherever browsers run, as the column is.
+    value: new Uint32Array(bytesOf(lane.value).buffer),
+    state: bytesOf(lane.state),
+    wait: lane.wait ? bytesOf(lane.wait) : null,
+  };
+}
+
+export function decodeTrack(wire: WireTrack): TrackFrame {
+  return {
+    track: wire.track,
+    slices: decodeLane(wire.slices),
+    hardirq: decodeLane(wire.hardirq),
+    softirq: decodeLane(wire.softirq),
+    marks: wire.marks ? bytesOf(wire.marks) : null,
+    lost: wire.lost ? bytesOf(wire.lost) : null,
+  };
+}

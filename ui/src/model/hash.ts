@@ -1,0 +1,104 @@
+/**
+ * The view as a URL fragment. A link can come from anyone, so each part is checked for shape and
+ * size and dropped alone if it fails. Whether a task or a filter exists is for the server to say.
+ */
+import { FACETS, NO_FILTER, TARGETS, type Choice, type Filter } from "./filter";
+import { isTrack, MAX_TRACKS, type TrackList } from "./tracks";
+import { INITIAL_VIEW, VIEW_VERSION, type Focus, type StoredRange, type View } from "./view";
+
+const MAX_HASH_CHARS = 200_000;
+const MAX_EXPRESSION_CHARS = 4000;
+const MAX_KEY_CHARS = 200;
+const MAX_CHOICE_KEYS = 1000;
+
+export function encodeView(view: View): string {
+  const { filter, focus, tracks } = view;
+  const parts = new URLSearchParams({ v: String(view.version) });
+  const put = (name: string, value: string | null | undefined): void => {
+    if (value) parts.append(name, value);
+  };
+  put("range", view.range?.join(","));
+  put("selection", view.selection?.join(","));
+  put("a", view.markers.a);
+  put("b", view.markers.b);
+  if (tracks) parts.append("tracks", tracks.others.join(","));
+  put("pinned", tracks?.pinned.join(","));
+  put("filter", filter.expression);
+  for (const facet of FACETS) {
+    const { mode, keys } = filter[facet];
+    if (mode === "hide" || keys.length > 0) parts.append(`${mode}-${facet}`, keys.join(","));
+  }
+  if (filter.target !== NO_FILTER.target) put("target", filter.target);
+  put("tab", view.tab);
+  if (focus?.kind === "event") put("event", focus.id);
+  if (focus?.kind === "slice") put("slice", `${focus.track},${focus.timeNs}`);
+  // These four need no escape in a fragment, and a link reads better without.
+  return `#${parts.toString().replace(/%(2C|2F|3A|40)/g, (code) => decodeURIComponent(code))}`;
+}
+
+function readTime(text: string | null | undefined): string | null {
+  return text && /^-?\d{1,19}$/.test(text) && BigInt.asIntN(64, BigInt(text)) === BigInt(text)
+    ? text
+    : null;
+}
+
+function readKey(text: string | null): string | null {
+  return text && text.length <= MAX_KEY_CHARS ? text : null;
+}
+
+function readList(text: string | null): string[] {
+  return [...new Set(text?.split(","))].filter(readKey);
+}
+
+function readRange(text: string | null): StoredRange | null {
+  const [start, end] = (text ?? "").split(",", 2).map(readTime);
+  return start && end && BigInt(start) < BigInt(end) ? [start, end] : null;
+}
+
+function readTracks(parts: URLSearchParams): TrackList | null {
+  if (!parts.has("tracks")) return null;
+  const pinned = new Set(readList(parts.get("pinned")).filter(isTrack).slice(0, MAX_TRACKS));
+  const others = readList(parts.get("tracks")).filter((id) => isTrack(id) && !pinned.has(id));
+  return { pinned: [...pinned], others: others.slice(0, MAX_TRACKS - pinned.size) };
+}
+
+function readFilter(parts: URLSearchParams): Filter {
+  const choice = (facet: string): Choice => {
+    const mode = parts.has(`hide-${facet}`) ? "hide" : "only";
+    return { mode, keys: readList(parts.get(`${mode}-${facet}`)).slice(0, MAX_CHOICE_KEYS) };
+  };
+  const expression = parts.get("filter") ?? "";
+  return {
+    expression: expression.length <= MAX_EXPRESSION_CHARS ? expression : "",
+    event: choice("event"),
+    task: choice("task"),
+    cpu: choice("cpu"),
+    target: TARGETS.find((target) => target === parts.get("target")) ?? NO_FILTER.target,
+  };
+}
+
+function readFocus(parts: URLSearchParams): Focus | null {
+  const id = readKey(parts.get("event"));
+  if (id) return { kind: "event", id };
+  const [track = "", time] = (parts.get("slice") ?? "").split(",", 2);
+  const timeNs = readTime(time);
+  return isTrack(track) && timeNs ? { kind: "slice", track, timeNs } : null;
+}
+
+/** Null if the fragment is not a view of this version. An empty one is the initial view. */
+export function decodeView(hash: string): View | null {
+  if (hash.length <= 1) return INITIAL_VIEW;
+  if (hash.length > MAX_HASH_CHARS) return null;
+  const parts = new URLSearchParams(hash.slice(1));
+  if (parts.get("v") !== String(VIEW_VERSION)) return null;
+  return {
+    version: VIEW_VERSION,
+    range: readRange(parts.get("range")),
+    selection: readRange(parts.get("selection")),
+    markers: { a: readTime(parts.get("a")), b: readTime(parts.get("b")) },
+    tracks: readTracks(parts),
+    filter: readFilter(parts),
+    tab: readKey(parts.get("tab")),
+    focus: readFocus(parts),
+  };
+}

@@ -1,0 +1,82 @@
+/** The vertical layout of tracks and of the lanes within one, in CSS pixels. */
+import { isCpuTrack, type TrackList } from "./tracks";
+
+export type Band = readonly [top: number, bottom: number];
+
+export const SLICE_BAND: Band = [4, 24];
+export const CPU_LANES = {
+  height: 44,
+  hardirq: [25, 29],
+  softirq: [30, 34],
+  marks: [35, 42],
+} as const;
+export const TASK_LANES = { height: 42, wait: [25, 33], marks: [33, 40] } as const;
+
+/** Pinned tracks past this share of the height scroll, or they could cover all the others. */
+const STICKY_SHARE = 0.7;
+const OVERSCAN_CSS_PX = 50;
+
+export interface Row {
+  track: string;
+  /** From the top of the first row, before scrolling. */
+  top: number;
+  height: number;
+  pinned: boolean;
+  /** Stays in place while the rest scroll under it. */
+  sticky: boolean;
+}
+
+export interface Rows {
+  all: readonly Row[];
+  byTrack: ReadonlyMap<string, Row>;
+  stickyHeight: number;
+  height: number;
+}
+
+export function lanesOf(track: string): typeof CPU_LANES | typeof TASK_LANES {
+  return isCpuTrack(track) ? CPU_LANES : TASK_LANES;
+}
+
+export function layOut(list: TrackList, viewportHeight: number): Rows {
+  let bottom = 0;
+  let stickyHeight = 0;
+  const all = [...list.pinned, ...list.others].map((track, index): Row => {
+    const { height } = lanesOf(track);
+    const pinned = index < list.pinned.length;
+    bottom += height;
+    const sticky = pinned && bottom <= viewportHeight * STICKY_SHARE;
+    if (sticky) stickyHeight = bottom;
+    return { track, top: bottom - height, height, pinned, sticky };
+  });
+  return {
+    all,
+    byTrack: new Map(all.map((row) => [row.track, row])),
+    stickyHeight,
+    height: bottom,
+  };
+}
+
+export function screenTop(row: Row, scrollTop: number): number {
+  return row.sticky ? row.top : row.top - scrollTop;
+}
+
+/** The rows on screen and one or two beyond each edge, in order. */
+export function rowsInView(rows: Rows, scrollTop: number, viewportHeight: number): Row[] {
+  const from = scrollTop + rows.stickyHeight - OVERSCAN_CSS_PX;
+  const to = scrollTop + viewportHeight + OVERSCAN_CSS_PX;
+  return rows.all.filter((row) => row.sticky || (row.top + row.height > from && row.top < to));
+}
+
+export function rowAt(rows: Rows, scrollTop: number, screenY: number): Row | undefined {
+  const y = screenY < rows.stickyHeight ? screenY : screenY + scrollTop;
+  return rows.all.find((row) => row.top <= y && y < row.top + row.height);
+}
+
+/** The scroll position nearest to `scrollTop` that shows all of `row`. */
+export function scrollToShow(rows: Rows, row: Row, scrollTop: number, viewport: number): number {
+  if (row.sticky) return scrollTop;
+  return Math.min(
+    Math.max(scrollTop, row.top + row.height - viewport),
+    row.top - rows.stickyHeight,
+  );
+}

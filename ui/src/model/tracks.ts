@@ -1,0 +1,66 @@
+/** Which tracks are shown, and in what order. A track is `cpu:KEY` or `task:KEY`. */
+
+export const MAX_TRACKS = 12_000;
+
+/** Pinned tracks come first. No track is listed twice. */
+export interface TrackList {
+  pinned: readonly string[];
+  others: readonly string[];
+}
+
+export function isTrack(text: string): boolean {
+  return /^(cpu:\d{1,6}|task:\d{1,10}\.\d{1,10})(@\d{1,4})?$/.test(text);
+}
+
+export const cpuTrack = (key: string): string => `cpu:${key}`;
+export const taskTrack = (key: string): string => `task:${key}`;
+export const isCpuTrack = (track: string): boolean => track.startsWith("cpu:");
+export const keyOf = (track: string): string => track.slice(track.indexOf(":") + 1);
+
+export function includes(list: TrackList, track: string): boolean {
+  return list.pinned.includes(track) || list.others.includes(track);
+}
+
+export function keeping(list: TrackList, keep: (track: string) => boolean): TrackList {
+  return { pinned: list.pinned.filter(keep), others: list.others.filter(keep) };
+}
+
+export function without(list: TrackList, track: string): TrackList {
+  return keeping(list, (other) => other !== track);
+}
+
+function inserted(tracks: readonly string[], index: number, track: string): string[] {
+  return [...tracks.slice(0, index), track, ...tracks.slice(index)];
+}
+
+/** A task goes last. A CPU goes before the first task or later CPU, where it was by default. */
+export function withTrack(list: TrackList, track: string): TrackList {
+  if (includes(list, track) || list.pinned.length + list.others.length >= MAX_TRACKS) return list;
+  const follows = (other: string): boolean =>
+    !isCpuTrack(other) || parseInt(keyOf(other)) > parseInt(keyOf(track));
+  const index = isCpuTrack(track) ? list.others.findIndex(follows) : -1;
+  return { ...list, others: inserted(list.others, index < 0 ? list.others.length : index, track) };
+}
+
+export function withPinToggled(list: TrackList, track: string): TrackList {
+  const { pinned, others } = without(list, track);
+  return list.pinned.includes(track)
+    ? { pinned, others: [track, ...others] }
+    : { pinned: [...pinned, track], others };
+}
+
+/** Puts `track` where `target` is, pinned if that is; `target` gives way towards the vacancy. */
+export function movedTo(list: TrackList, track: string, target: string): TrackList {
+  const all = [...list.pinned, ...list.others];
+  if (track === target || !all.includes(target)) return list;
+  const rest = without(list, track);
+  const group = list.pinned.includes(target) ? "pinned" : "others";
+  const index = rest[group].indexOf(target) + (all.indexOf(track) < all.indexOf(target) ? 1 : 0);
+  return { ...rest, [group]: inserted(rest[group], index, track) };
+}
+
+/** One place up (-1) or down (1) among the tracks that are pinned as this one is. */
+export function movedBy(list: TrackList, track: string, step: -1 | 1): TrackList {
+  const group = list.pinned.includes(track) ? list.pinned : list.others;
+  return movedTo(list, track, group[group.indexOf(track) + step] ?? track);
+}

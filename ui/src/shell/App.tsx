@@ -1,0 +1,49 @@
+/** The page: progress while the trace loads, then the workspace. */
+import type { ReadonlySignal } from "@preact/signals";
+import type { JSX } from "preact";
+import { connection } from "../api/client";
+import { Panel } from "../panel/Panel";
+import { fileNames, layout, status } from "../state/trace";
+import { Timeline } from "../timeline/Timeline";
+import { Header } from "./Header";
+import { Help } from "./Help";
+import { Notices } from "./Notices";
+
+function Loading(): JSX.Element | null {
+  const share = status.value?.progress ?? 0;
+  if (connection.value !== "up") return null;
+  return (
+    <div class="splash">
+      <h2>Loading {fileNames.value}</h2>
+      <progress aria-label="Loading" value={share} />
+      <p class="muted">{Math.floor(share * 100)}%</p>
+    </div>
+  );
+}
+
+function EmptyTrace(): JSX.Element {
+  return (
+    <div class="splash">
+      <h2>This trace holds no events</h2>
+      <p class="muted">
+        To fill the timeline, record with <code>trace-cmd record -e sched -e irq COMMAND</code>
+      </p>
+    </div>
+  );
+}
+
+export function App({ ready }: { ready: ReadonlySignal<boolean> }): JSX.Element {
+  const hasEvents = ready.value && layout.value?.events !== 0;
+  return (
+    <>
+      <Header withFilter={hasEvents} />
+      <Notices />
+      <main>
+        {hasEvents && <Timeline />}
+        {hasEvents && <Panel />}
+        {!hasEvents && (ready.value ? <EmptyTrace /> : <Loading />)}
+      </main>
+      <Help />
+    </>
+  );
+}

@@ -1,0 +1,78 @@
+/** The list of keys and gestures. */
+import { useSignalEffect } from "@preact/signals";
+import type { JSX } from "preact";
+import { useRef } from "preact/hooks";
+import { helpOpen } from "../state/keys";
+import { IconButton } from "../widgets/Icon";
+
+/** The keys, separated by spaces, or a gesture; and what they do. */
+type Entry = readonly [input: string, effect: string];
+
+const KEYS: readonly Entry[] = [
+  ["W S", "Zoom in and out"],
+  ["A D", "Pan left and right"],
+  ["F", "Fit the selected range or slice, then the whole trace"],
+  ["0", "Show the whole trace"],
+  ["M", "Put marker A, then B, on the nearest event"],
+  ["Shift+M", "Mark both ends of the selected range or slice"],
+  ["/", "Search events"],
+  ["N Shift+N", "Next and previous match"],
+  ["↑ ↓", "Step through a list, scroll the tracks, or move a track by its grip"],
+  ["Esc", "Cancel a search, or clear what is selected"],
+  ["?", "This help"],
+];
+
+const GESTURES: readonly Entry[] = [
+  ["Wheel", "Zoom about the pointer"],
+  ["Shift+wheel", "Scroll the tracks; so does the wheel over their names"],
+  ["Drag", "Pan, in both directions"],
+  ["Shift+drag", "Select a range; so does a drag on the axis"],
+  ["Click", "Select a slice, or an event by its mark"],
+  ["Double-click", "Add a track for the slice's task"],
+  ["Drag a name", "Reorder tracks"],
+  ["Drag a flag", "Move a marker"],
+];
+
+function Entries(props: { title: string; entries: readonly Entry[]; keys?: boolean }): JSX.Element {
+  return (
+    <table>
+      <caption>{props.title}</caption>
+      <tbody>
+        {props.entries.map(([input, effect]) => (
+          <tr key={input}>
+            <th scope="row">
+              {props.keys ? input.split(" ").map((key) => <kbd key={key}>{key}</kbd>) : input}
+            </th>
+            <td>{effect}</td>
+          </tr>
+        ))}
+      </tbody>
+    </table>
+  );
+}
+
+export function Help(): JSX.Element {
+  const dialog = useRef<HTMLDialogElement>(null);
+  const close = (): void => dialog.current?.close();
+  useSignalEffect(() => {
+    if (helpOpen.value) dialog.current?.showModal();
+  });
+  return (
+    <dialog
+      ref={dialog}
+      class="help"
+      aria-label="Keys and gestures"
+      onClose={() => (helpOpen.value = false)}
+      onClick={(event) => event.target === dialog.current && close()}
+    >
+      <header>
+        <h2>Keys and gestures</h2>
+        <IconButton icon="close" label="Close help" onClick={close} />
+      </header>
+      <div>
+        <Entries title="Keyboard" entries={KEYS} keys />
+        <Entries title="Pointer" entries={GESTURES} />
+      </div>
+    </dialog>
+  );
+}

@@ -1,0 +1,90 @@
+/** The selected event or slice. The view only names it; its details come from the server. */
+import { batch, computed } from "@preact/signals";
+import { ask, report } from "../api/client";
+import { follow } from "../api/query";
+import type { At, Slice, TraceEvent } from "../api/types";
+import { padded, rangeOf, sameRange, type Range } from "../model/range";
+import { lanesOf, TASK_LANES } from "../model/rows";
+import { cpuTrack, isCpuTrack, taskTrack } from "../model/tracks";
+import { atParams, type Spot } from "./pointer";
+import { bounds } from "./trace";
+import { addTaskTrack, revealTrack } from "./tracks";
+import { focus, range, revealTime, selection, setRange, updateView } from "./view";
+
+const eventQuery = follow("event", () =>
+  focus.value?.kind === "event" ? { id: focus.value.id } : null,
+);
+
+const sliceQuery = follow("at", () => {
+  if (focus.value?.kind !== "slice") return null;
+  const start = BigInt(focus.value.timeNs);
+  return { track: focus.value.track, start, end: start + 1n };
+});
+
+export const focusedEvent = computed(() => eventQuery.result.value?.answer.event ?? null);
+
+export const focusedSlice = computed(() => {
+  const result = sliceQuery.result.value;
+  return result?.answer.slice ? { ...result.answer.slice, track: result.params.track } : null;
+});
+
+export const focusedWakeup = computed(
+  () => (eventQuery.result.value ?? sliceQuery.result.value)?.answer.wakeup ?? null,
+);
+
+/** The selected range if there is one, else that of the selected slice. */
+export const chosenRange = computed<Range | null>(
+  () => selection.value ?? (focusedSlice.value && rangeOf(focusedSlice.value)),
+);
+
+export function tracksOf(event: TraceEvent): string[] {
+  return [cpuTrack(event.cpu_key), ...(event.task_key ? [taskTrack(event.task_key)] : [])];
+}
+
+/** Selects an event and brings it into view on the tracks. */
+export function focusEvent(event: TraceEvent): void {
+  batch(() => {
+    updateView({ focus: { kind: "event", id: event.id } });
+    revealTime(BigInt(event.time_ns));
+    revealTrack(...tracksOf(event));
+  });
+}
+
+function sliceUnder(at: At, track: string, depth: number): Slice | null {
+  const onWaitLane = !isCpuTrack(track) && depth >= TASK_LANES.wait[0];
+  return (onWaitLane ? at.wait : null) ?? at.slice;
+}
+
+let clicks = 0;
+
+/** Selects what was clicked: an event on the lane of marks, else a slice. */
+export function focusSpot({ track, pixel, depth }: Spot): void {
+  const click = ++clicks;
+  if (!track) {
+    updateView({ focus: null });
+    return;
+  }
+  ask("at", atParams(track, pixel)).then((at) => {
+    if (click !== clicks) return;
+    const slice = sliceUnder(at, track, depth);
+    const isEmpty = !slice || slice.state === "idle" || slice.state === "unknown";
+    if (at.event && (isEmpty || depth >= lanesOf(track).marks[0]))
+      updateView({ focus: { kind: "event", id: at.event.id } });
+    else updateView({ focus: slice && { kind: "slice", track, timeNs: slice.start_ns } });
+  }, report);
+}
+
+export function addTrackOfSpot({ track, pixel }: Spot): void {
+  if (!track) return;
+  ask("at", atParams(track, pixel)).then(({ slice }) => {
+    if (slice?.task) addTaskTrack(slice.task);
+  }, report);
+}
+
+/** Zooms to the chosen range; when there is none, or it already fills the view, to everything. */
+export function fit(): void {
+  const before = range.peek();
+  const chosen = chosenRange.peek();
+  if (chosen) setRange(padded(chosen));
+  if (sameRange(before, range.peek())) setRange(bounds.peek());
+}

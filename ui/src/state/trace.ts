@@ -1,0 +1,67 @@
+/** The open trace: loading it, and the facts about it that never change afterwards. */
+import { batch, computed, signal } from "@preact/signals";
+import { ask, report } from "../api/client";
+import type { Layout, Status } from "../api/types";
+import { formatDuration, formatTime, oneLine, type Clock } from "../model/format";
+import { MIN_SPAN_NS, type Range } from "../model/range";
+import { cpuTrack, taskTrack, type TrackList } from "../model/tracks";
+import { rememberTask } from "./taskNames";
+
+const LOADING_POLL_MS = 50;
+const HEARTBEAT_MS = 2000;
+const DEFAULT_TASK_TRACKS = 6;
+
+export const status = signal<Status | null>(null);
+export const layout = signal<Layout | null>(null);
+export const defaultTracks = signal<TrackList>({ pinned: [], others: [] });
+
+export const fileNames = computed(() =>
+  oneLine((status.value?.files ?? []).map((path) => path.replace(/.*\//, "")).join(", ")),
+);
+
+export const clock = computed<Clock>(() => (layout.value?.clock_is_ns === false ? "ticks" : "ns"));
+
+/** Holds every event, the last one too, and is never empty. */
+export const bounds = computed<Range>(() => {
+  const start = BigInt(layout.value?.first_ns ?? 0);
+  const end = BigInt(layout.value?.last_ns ?? 0) + 1n;
+  return { start, end: end - start < MIN_SPAN_NS ? start + BigInt(MIN_SPAN_NS) : end };
+});
+
+export function timeText(timeNs: bigint | string): string {
+  return formatTime(BigInt(timeNs), clock.value);
+}
+
+export function durationText(durationNs: number, exact = false): string {
+  return formatDuration(durationNs, clock.value, exact);
+}
+
+function sleep(ms: number): Promise<void> {
+  return new Promise((resolve) => setTimeout(resolve, ms));
+}
+
+async function loadOnceReady(): Promise<void> {
+  while ((status.value = await ask("status")).state !== "ready") await sleep(LOADING_POLL_MS);
+  const [loaded, busiest] = await Promise.all([
+    ask("layout"),
+    ask("tasks", { limit: DEFAULT_TASK_TRACKS }),
+  ]);
+  batch(() => {
+    busiest.rows.forEach(rememberTask);
+    const cpus = loaded.cpus.map((cpu) => cpuTrack(cpu.key));
+    const tasks = busiest.rows.map((task) => taskTrack(task.key));
+    defaultTracks.value = { pinned: [], others: [...cpus, ...tasks] };
+    layout.value = loaded;
+  });
+}
+
+/** Resolves once the trace is open. From then on the server is polled, to notice its going. */
+export async function openTrace(): Promise<void> {
+  while (!layout.peek()) {
+    await loadOnceReady().catch((error: unknown) => {
+      report(error);
+      return sleep(HEARTBEAT_MS);
+    });
+  }
+  setInterval(() => void ask("status").catch(report), HEARTBEAT_MS);
+}

@@ -1,0 +1,61 @@
+/** What is under the pointer, in fixed cells, so that nothing pops up over the data. */
+import type { JSX } from "preact";
+import type { At, Interval } from "../api/types";
+import { cpuLabel, lostLabel, oneLine, shortName, taskLabel } from "../model/format";
+import { rangeOf, spanOf } from "../model/range";
+import { isCpuTrack } from "../model/tracks";
+import { wakerLabel } from "../model/wakeup";
+import { hovered, hoveredSpot } from "../state/pointer";
+import { durationText, timeText } from "../state/trace";
+import { trackLabel } from "../state/tracks";
+
+const lengthOf = (interval: Interval): string => durationText(spanOf(rangeOf(interval)));
+
+function stateOf({ gap, slice }: At, track: string): string | undefined {
+  if (gap) return lostLabel(gap.lost);
+  if (slice?.state === "running" && slice.cpu_key && !isCpuTrack(track))
+    return `running on ${cpuLabel(slice.cpu_key)}`;
+  return slice?.state;
+}
+
+/** A task track has no interrupts, and uses that cell for the wait that a pixel may hide. */
+function asideOf(at: At | undefined, track: string | null): [string, string | undefined] {
+  if (track && !isCpuTrack(track))
+    return ["Wait for CPU", at?.wait ? lengthOf(at.wait) : undefined];
+  const irq = at?.irq;
+  return [
+    "Interrupt",
+    irq ? `${irq.name} (${irq.hard ? "hard" : "soft"}) ${lengthOf(irq)}` : undefined,
+  ];
+}
+
+export function Readout(): JSX.Element {
+  const spot = hoveredSpot.value;
+  const track = spot?.track ?? null;
+  const result = hovered.result.value;
+  const at = result?.params.track === track ? result.answer : undefined;
+  const { slice, gap, event, wakeup } = at ?? {};
+  const stretch = gap ?? slice;
+  const cells: [string, string | null | undefined][] = [
+    ["Time", spot && timeText(spot.pixel.start)],
+    ["Track", track && trackLabel(track)],
+    ["Task", slice?.task && taskLabel(slice.task)],
+    ["State", at && track && stateOf(at, track)],
+    ["Duration", stretch && lengthOf(stretch)],
+    asideOf(at, track),
+    ["Woken by", wakeup && wakerLabel(wakeup)],
+    ["Nearest event", event && `${shortName(event.name)}: ${event.text}`],
+  ];
+  return (
+    <div class="readout" role="group" aria-label="Under the pointer" aria-busy={hovered.busy.value}>
+      {cells.map(([name, value], index) => (
+        <div key={index}>
+          <span class="caption">{name}</span>
+          <output class="clip" aria-label={name} aria-live="off">
+            {value && oneLine(value)}
+          </output>
+        </div>
+      ))}
+    </div>
+  );
+}

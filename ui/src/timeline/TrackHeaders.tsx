@@ -1,0 +1,133 @@
+/** The names of the visible tracks, and the controls that pin, hide and reorder them. */
+import { signal, useComputed } from "@preact/signals";
+import type { JSX } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
+import { toCss } from "../model/colour";
+import { oneLine } from "../model/format";
+import { clamp } from "../model/range";
+import { rowAt, screenTop, type Row } from "../model/rows";
+import { isCpuTrack, movedBy, movedTo, without, withPinToggled } from "../model/tracks";
+import { theme } from "../state/theme";
+import {
+  editTracks,
+  plot,
+  revealTrack,
+  rows,
+  scrollTop,
+  scrollTracksTo,
+  trackLabel,
+  visibleRows,
+} from "../state/tracks";
+import { drag, pointIn } from "../widgets/drag";
+import { Icon, IconButton } from "../widgets/Icon";
+import { tiles } from "./frames";
+import { scrollByWheel } from "./gestures";
+
+const EDGE_SCROLL_MS = 30;
+
+/** A drag in progress: `target` is the row whose place `moved` would take. */
+const reordering = signal<{ moved: Row; target: Row } | null>(null);
+
+/** Moving an element drops the keyboard's focus; this track's grip is to get it back. */
+let refocus: string | null = null;
+
+function dragToReorder(down: PointerEvent, moved: Row): void {
+  const fromY = screenTop(moved, scrollTop.peek()) + pointIn(down).y;
+  let y = fromY;
+  let timer: number | undefined;
+  // Also on a timer, so that holding the pointer past an edge keeps scrolling.
+  const aim = (): void => {
+    const inside = clamp(y, 0, Math.min(plot.peek().height, rows.peek().height) - 1);
+    scrollTracksTo(scrollTop.peek() + clamp(y - inside, -60, 60));
+    reordering.value = { moved, target: rowAt(rows.peek(), scrollTop.peek(), inside) ?? moved };
+  };
+  drag(down, {
+    move: (_, dy) => {
+      y = fromY + dy;
+      timer ??= setInterval(aim, EDGE_SCROLL_MS);
+    },
+    drop: () => {
+      clearInterval(timer);
+      aim();
+      const target = reordering.peek()?.target ?? moved;
+      reordering.value = null;
+      editTracks((list) => movedTo(list, moved.track, target.track));
+    },
+  });
+}
+
+function moveByKey(event: KeyboardEvent, track: string): void {
+  if (event.key !== "ArrowUp" && event.key !== "ArrowDown") return;
+  event.preventDefault();
+  refocus = track;
+  editTracks((list) => movedBy(list, track, event.key === "ArrowUp" ? -1 : 1));
+  revealTrack(track);
+}
+
+function classOf(row: Row): string {
+  const { moved, target } = reordering.value ?? {};
+  const classes = ["track-header", row.sticky ? "sticky" : ""];
+  if (moved?.track === row.track) classes.push("moved");
+  else if (moved && target?.track === row.track)
+    classes.push(moved.top < row.top ? "drop-below" : "drop-above");
+  return classes.join(" ");
+}
+
+function TrackHeader({ row }: { row: Row }): JSX.Element {
+  const { track } = row;
+  const label = oneLine(trackLabel(track));
+  const colour = useComputed(() => tiles.value.get(track)?.colour).value;
+  const grip = useRef<HTMLButtonElement>(null);
+  useLayoutEffect(() => {
+    if (refocus !== track) return;
+    refocus = null;
+    grip.current?.focus();
+  });
+  return (
+    <li
+      class={classOf(row)}
+      aria-label={label}
+      style={{ top: screenTop(row, scrollTop.value), height: row.height }}
+      onPointerDown={(down) => dragToReorder(down, row)}
+      onKeyUp={(event) => event.key === "Tab" && revealTrack(track)}
+    >
+      <button
+        ref={grip}
+        type="button"
+        class="icon-button"
+        aria-label={`Move ${label}`}
+        title="Drag, or press the up and down arrows"
+        onKeyDown={(event) => moveByKey(event, track)}
+      >
+        <Icon name="grip" />
+      </button>
+      {colour !== undefined && !isCpuTrack(track) && (
+        <i class="swatch" style={{ background: toCss(theme.value.palette.task(colour)) }} />
+      )}
+      <span class="clip" title={label}>
+        {label}
+      </span>
+      <IconButton
+        icon="close"
+        label={`Hide ${label}`}
+        onClick={() => editTracks((list) => without(list, track))}
+      />
+      <IconButton
+        icon="pin"
+        label={`Pin ${label}`}
+        pressed={row.pinned}
+        onClick={() => editTracks((list) => withPinToggled(list, track))}
+      />
+    </li>
+  );
+}
+
+export function TrackHeaders(): JSX.Element {
+  return (
+    <ul class="track-headers" aria-label="Tracks" onWheel={scrollByWheel}>
+      {visibleRows.value.map((row) => (
+        <TrackHeader key={row.track} row={row} />
+      ))}
+    </ul>
+  );
+}

@@ -1,0 +1,118 @@
+/** Paints what the user has put over the data: selection, markers, wake arrow and pointer line. */
+import { computed } from "@preact/signals";
+import { clamp, pixelOf, rangeOf } from "../model/range";
+import { screenTop, SLICE_BAND, type Row } from "../model/rows";
+import { arrowOf, type ArrowEnd } from "../model/wakeup";
+import { focusedEvent, focusedSlice, focusedWakeup, tracksOf } from "../state/focus";
+import { MARKER_NAMES, markers } from "../state/markers";
+import { hoveredRowTime, pointer } from "../state/pointer";
+import { theme } from "../state/theme";
+import { isShown, plot, rows, scrollTop } from "../state/tracks";
+import { draftSelection, range, selection } from "../state/view";
+import { rule, type Pen } from "../widgets/Canvas";
+import type { Size } from "../widgets/useSize";
+
+/** Far enough off screen to look endless, near enough for a canvas to draw exactly. */
+const FAR_CSS_PX = 20_000;
+const ARROWHEAD_CSS_PX = 8;
+
+export const arrow = computed(() => focusedWakeup.value && arrowOf(focusedWakeup.value, isShown));
+
+export function xOf(timeNs: bigint): number {
+  return clamp(pixelOf(range.value, plot.value.width, timeNs), -FAR_CSS_PX, FAR_CSS_PX);
+}
+
+/** Runs `paint` with the origin at the top of a track, clipped where pinned tracks cover it. */
+function onTrack(pen: Pen, size: Size, track: string, paint: (row: Row) => void): void {
+  const row = rows.value.byTrack.get(track);
+  if (!row) return;
+  pen.save();
+  pen.beginPath();
+  pen.rect(0, row.sticky ? 0 : rows.value.stickyHeight, size.width, size.height);
+  pen.clip();
+  pen.translate(0, screenTop(row, scrollTop.value));
+  paint(row);
+  pen.restore();
+}
+
+function paintSelection(pen: Pen, size: Size): void {
+  const shown = draftSelection.value ?? selection.value;
+  if (!shown) return;
+  const [left, right] = [xOf(shown.start), xOf(shown.end)];
+  pen.fillStyle = theme.value.css("selection");
+  pen.fillRect(left, 0, right - left, size.height);
+  pen.fillStyle = theme.value.css("accent");
+  for (const x of [left, right]) rule(pen, size.scale, x, 0, size.height);
+}
+
+function paintFocus(pen: Pen, size: Size): void {
+  pen.fillStyle = pen.strokeStyle = theme.value.css("text");
+  const slice = focusedSlice.value;
+  if (slice) {
+    const { start, end } = rangeOf(slice);
+    const [left, right] = [Math.floor(xOf(start)), Math.ceil(xOf(end))];
+    const [top, bottom] = SLICE_BAND;
+    pen.lineWidth = 2;
+    onTrack(pen, size, slice.track, () => pen.strokeRect(left, top, right - left, bottom - top));
+  }
+  const event = focusedEvent.value;
+  if (!event) return;
+  const x = xOf(BigInt(event.time_ns));
+  for (const track of tracksOf(event)) {
+    onTrack(pen, size, track, ({ height }) => {
+      rule(pen, size.scale, x, 1, height - 1);
+      pen.fill(new Path2D(`M${x + 0.5} ${height - 9}l5 8h-10z`));
+    });
+  }
+  pen.globalAlpha = 0.25;
+  rule(pen, size.scale, x, 0, size.height);
+  pen.globalAlpha = 1;
+}
+
+/** A track scrolled out of view is pointed at by the edge that it went past. */
+function pointOf({ track, timeNs }: ArrowEnd, size: Size): [number, number] {
+  const row = rows.value.byTrack.get(track);
+  const y = (row ? screenTop(row, scrollTop.value) : 0) + (SLICE_BAND[0] + SLICE_BAND[1]) / 2;
+  return [xOf(timeNs), clamp(y, row?.sticky ? 0 : rows.value.stickyHeight, size.height)];
+}
+
+function paintArrow(pen: Pen, size: Size): void {
+  if (!arrow.value) return;
+  const [x0, y0] = pointOf(arrow.value.from, size);
+  const [x1, y1] = pointOf(arrow.value.to, size);
+  // Within one track the arrow sags, to keep clear of the labels.
+  const [bendX, bendY] =
+    y0 === y1 ? [(x0 + x1) / 2, y0 + 36] : [x0 + (x1 - x0) * 0.7, y0 + (y1 - y0) * 0.15];
+  const angle = Math.atan2(y1 - bendY, x1 - bendX);
+  const barb = (turn: number): string =>
+    `${x1 - ARROWHEAD_CSS_PX * Math.cos(angle + turn)} ${y1 - ARROWHEAD_CSS_PX * Math.sin(angle + turn)}`;
+  const shaft = new Path2D(`M${x0} ${y0}Q${bendX} ${bendY} ${x1} ${y1}`);
+  const ends = new Path2D(`M${x1} ${y1}L${barb(0.45)}L${barb(-0.45)}zM${x0 + 2.5} ${y0}`);
+  ends.arc(x0, y0, 2.5, 0, 2 * Math.PI);
+
+  pen.lineJoin = "round";
+  for (const [colour, width] of [
+    ["surface", 3.5],
+    ["arrow", 1.5],
+  ] as const) {
+    pen.fillStyle = pen.strokeStyle = theme.value.css(colour);
+    pen.lineWidth = width;
+    pen.stroke(shaft);
+    pen.stroke(ends);
+    pen.fill(ends);
+  }
+}
+
+export function paintOverlay(pen: Pen, size: Size): void {
+  paintSelection(pen, size);
+  const pointed = hoveredRowTime.value === null ? pointer.value?.x : xOf(hoveredRowTime.value);
+  pen.fillStyle = theme.value.css("pointer");
+  if (pointed !== undefined) rule(pen, size.scale, pointed, 0, size.height);
+  paintFocus(pen, size);
+  for (const name of MARKER_NAMES) {
+    const timeNs = markers.value[name];
+    pen.fillStyle = theme.value.css(`marker-${name}`);
+    if (timeNs !== null) rule(pen, size.scale, xOf(timeNs), 0, size.height);
+  }
+  paintArrow(pen, size);
+}
