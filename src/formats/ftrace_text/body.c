@@ -39,8 +39,8 @@ static bool set_event(FlLine *line, const char *name, FlBodyKind body)
 
 static bool read_named(FlChars name, FlChars text, FlLine *line)
 {
-	/* Old Android kernels print markers under "0". */
-	if (chars_is(name, "tracing_mark_write") || char_is_digit(*name.at))
+	/* Without symbols, and in old Android kernels, a message comes under its address. */
+	if (chars_is(name, "tracing_mark_write") || chars_is(name, "0") || chars_starts(name, "0x"))
 		return set_event(line, "print", FL_BODY_MESSAGE);
 	if (chars_is(name, "funcgraph_entry") || chars_is(name, "funcgraph_exit")) {
 		if (fl_ftext_read_call(text, line))

@@ -59,6 +59,7 @@ FlExtent fl_ftext_find_extent(FlChars file)
 
 		if (kind == FL_LINE_COMMENT && read_header(chars, &extent)) {
 			extent.has_header = true;
+			extent.has_title = titles > 0;
 			extent.text.at = chars.at;
 			break;
 		}
@@ -75,14 +76,14 @@ bool fl_ftext_extent_is_trace(const FlExtent *extent)
 	FlBodyKind body = FL_BODY_PLAIN;
 	size_t good = 0, bad = 0, titles = 0;
 
-	if (*extent->tracer)
+	if (*extent->tracer && !extent->has_title)
 		return true;
 	if (chars_find_char(chars_first(sample, 512), '\0'))
 		return false;
 	while (!chars_empty(sample) && titles <= MAX_TITLE_LINES) {
 		FlChars chars = chars_take_line(&sample);
 		FlLine line;
-		FlLineKind kind = fl_ftext_parse_line(chars, "", &line);
+		FlLineKind kind = fl_ftext_parse_line(chars, extent->tracer, &line);
 
 		if (kind == FL_LINE_BLANK || kind == FL_LINE_COMMENT ||
 		    fl_ftext_line_continues(body, chars, kind))
@@ -149,32 +150,34 @@ static FlBodyKind find_open_body(FlChars text, const char *tracer)
 	return body;
 }
 
-/* A last line with no newline may only have lost that to an editor. */
-static bool looks_cut(FlChars last, FlChars before, const char *tracer)
+/* The stump of a head starts with padding; a message's next line seldom does. */
+static bool ends_event(FlChars last, FlChars before, const char *tracer)
 {
-	FlLine line;
-	FlLineKind kind = fl_ftext_parse_line(chars_trim_end(last), tracer, &line);
-
-	if (kind == FL_LINE_EVENT)
-		return lacks_fields(&line, before, tracer);
-	if (kind != FL_LINE_UNREADABLE)
-		return false;
-
-	/* The stump of a head starts with padding; a message's next line seldom does. */
 	FlBodyKind body = find_open_body(before, tracer);
-	return !fl_ftext_line_continues(body, last, kind) ||
-	       (body == FL_BODY_MESSAGE && chars_starts(last, " "));
+
+	return fl_ftext_line_continues(body, last, FL_LINE_UNREADABLE) &&
+	       !(body == FL_BODY_MESSAGE && chars_starts(last, " "));
 }
 
-bool fl_ftext_drop_cut_line(FlExtent *extent, bool known_cut)
+void fl_ftext_check_end(FlExtent *extent, bool known_cut)
 {
 	FlChars text = extent->text;
 	const char *newline = memrchr(text.at, '\n', chars_size(text));
 	FlChars last = { newline ? newline + 1 : text.at, text.end };
 	FlChars before = { last.at - MIN((size_t)(last.at - text.at), SAMPLE_BYTES), last.at };
+	FlLine line;
+	FlLineKind kind = fl_ftext_parse_line(chars_trim_end(last), extent->tracer, &line);
 
-	if (chars_empty(last) || !(known_cut || looks_cut(last, before, extent->tracer)))
-		return false;
-	extent->text.end = last.at;
-	return true;
+	/* The line may only have lost its newline, to an editor or a clipboard. */
+	if (known_cut)
+		extent->is_cut = !chars_empty(last);
+	else if (kind == FL_LINE_EVENT)
+		extent->is_cut = lacks_fields(&line, before, extent->tracer);
+	else if (kind == FL_LINE_UNREADABLE)
+		extent->is_cut = !ends_event(last, before, extent->tracer);
+	if (extent->is_cut)
+		extent->text.end = last.at;
+
+	bool in_doubt = !extent->is_cut && kind == FL_LINE_EVENT && line.body != FL_BODY_LEAF;
+	extent->unended = (FlChars){ in_doubt ? last.at : extent->text.end, extent->text.end };
 }

@@ -20,19 +20,20 @@ static bool may_precede_key(char c)
 	return c == ' ' || c == '[' || c == '(' || c == ',' || c == '\t';
 }
 
-/* The next "key=" in @s, whose start counts as the start of a word. */
+/* The next "key=" or "key = " in @s, whose start counts as the start of a word. */
 static bool find_key(FlChars s, FlChars *key)
 {
 	const char *start = s.at;
 
 	for (const char *equals; (equals = chars_find_char(s, '=')); s.at = equals + 1) {
-		const char *at = equals;
+		bool spaced = equals > s.at && chars_starts((FlChars){ equals - 1, s.end }, " = ");
+		const char *end = equals - spaced, *at = end;
 
 		while (at > s.at && char_is_word(at[-1]))
 			at--;
-		if (at < equals && equals - at <= FL_FTEXT_MAX_NAME && !char_is_digit(*at) &&
+		if (at < end && end - at <= FL_FTEXT_MAX_NAME && !char_is_digit(*at) &&
 		    (at == start || may_precede_key(at[-1]))) {
-			*key = (FlChars){ at, equals };
+			*key = (FlChars){ at, end };
 			return true;
 		}
 	}
@@ -58,7 +59,9 @@ static void visit_pairs(FlChars text, FlFieldVisitor visit, void *context)
 	FlChars key;
 
 	for (bool more = find_key(text, &key); more;) {
-		FlPrintedField field = { key, { key.end + 1, text.end }, FL_FORM_ANY };
+		FlPrintedField field = { key,
+					 { key.end + (*key.end == ' ' ? 3 : 1), text.end },
+					 FL_FORM_ANY };
 		FlChars rest = field.value;
 		bool quoted = chars_take(&rest, "\"") && chars_take_through(&rest, "\"");
 
@@ -143,9 +146,13 @@ void fl_ftext_visit_fields(const FlGrammar *grammar, FlChars text, FlFieldVisito
 			   void *context)
 {
 	FlGraphCall call;
+	FlChars key;
 
+	chars_take(&text, "[FAILED TO PARSE] "); /* trace-cmd then prints the raw fields */
 	if (grammar->is_call && fl_ftext_parse_call(text, &call))
 		visit_call(&call, visit, context);
+	else if (grammar->may_be_printk && !find_key(text, &key))
+		visit(&(FlPrintedField){ chars_of("buf"), text, FL_FORM_REST }, context);
 	else if (!(grammar->is_syscall && visit_arguments(text, visit, context)) &&
 		 visit_form(grammar->forms, &text, visit, context))
 		visit_pairs(text, visit, context);

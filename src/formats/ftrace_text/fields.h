@@ -11,8 +11,9 @@ typedef struct {
 /* How one type of event is split. */
 typedef struct {
 	const FlForm *forms;
-	bool is_call;	 /* funcgraph_entry or funcgraph_exit */
-	bool is_syscall; /* sys_enter_NAME */
+	bool is_call;	    /* funcgraph_entry or funcgraph_exit */
+	bool is_syscall;    /* sys_enter_NAME */
+	bool may_be_printk; /* text with no keys is then the field buf */
 } FlGrammar;
 
 FlGrammar fl_ftext_find_grammar(const char *event);

@@ -15,6 +15,8 @@ static const struct {
 	  "{c:comm}:{d:pid} [{d:prio}] CPU:{d:target_cpu}" },
 	{ "sched_waking sched_wakeup sched_wakeup_new",
 	  "{c:comm}:{d:pid} [{d:prio}] success={d} CPU:{d:target_cpu}" },
+	{ "sched_waking sched_wakeup sched_wakeup_new",
+	  "{c:comm}:{d:pid} [{d:prio}]<CANT FIND FIELD success> CPU:{d:target_cpu}" },
 	{ "sched_process_fork",
 	  "comm={c:parent_comm} pid={d:parent_pid} child_comm={c} child_pid={d}" },
 	{ "sched_process_fork", "parent_comm={c} parent_pid={d} child_comm={c} child_pid={d}" },
@@ -44,6 +46,7 @@ static const struct {
 	{ "sys_exit", "NR {d:id} = {d:ret}" },
 	{ "sys_exit_*", "{a:} -> {X:ret}" },
 	{ "sys_exit_*", "__syscall_nr={d} ret={X}" },
+	{ "sys_exit_*", "{X:ret}" },
 
 	{ "block_rq_issue block_rq_insert block_rq_merge block_io_start block_io_done",
 	  "{a:dev} {a:rwbs} {d:bytes} ({a:cmd}) {d:sector} + {d:nr_sector} [{c:comm}]" },
@@ -58,6 +61,10 @@ static const struct {
 	{ "block_bio_complete", "{a:dev} {a:rwbs} {d:sector} + {d:nr_sector} [{d:error}]" },
 	{ "block_plug", "[{c:comm}]" },
 	{ "block_unplug", "[{c:comm}] {d:nr_rq}" },
+	{ "kvm_entry", "vcpu {d:vcpu_id}, rip {x:rip}" },
+	{ "kvm_entry", "vcpu {d:vcpu_id}" },
+	{ "kvm_exit", "vcpu {d:vcpu_id} reason {a:exit_reason} rip {x:guest_rip}" },
+	{ "kvm_exit", "reason {a:exit_reason} rip {x:guest_rip}" },
 	{ "clock_set_rate clock_enable clock_disable", "{a:name} state={d} cpu_id={d}" },
 
 	{ "print", "/* {s:buf} */" },

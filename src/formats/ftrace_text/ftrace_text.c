@@ -99,6 +99,9 @@ static void warn_of_gaps(FlFtextReader *reader, FlChars file, const FlTally *tal
 {
 	FlSource *source = &reader->source;
 
+	if (reader->extent.is_cut)
+		fl_source_warn(source, "the file is cut off inside line %zu, which was skipped",
+			       line_number(file, reader->extent.text.end));
 	if (tally->unreadable == 1)
 		fl_source_warn(source, "skipped 1 unreadable line, at line %zu",
 			       line_number(file, tally->first_unreadable));
@@ -133,9 +136,7 @@ FlSource *fl_ftrace_text_open(const FlInput *input, FlProgress *progress, GError
 	reader->types = fl_type_table_new(source);
 	reader->streams = g_ptr_array_new_with_free_func(free_stream);
 	reader->extent = fl_ftext_find_extent(file);
-	if (fl_ftext_drop_cut_line(&reader->extent, input->cut_off))
-		fl_source_warn(source, "the file is cut off inside line %zu, which was skipped",
-			       line_number(file, reader->extent.text.end));
+	fl_ftext_check_end(&reader->extent, input->cut_off);
 	if (!fl_ftext_build_index(reader, &tally, progress, error) ||
 	    !check_readable(file, &tally, error))
 		return NULL;

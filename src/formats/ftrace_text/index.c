@@ -190,20 +190,37 @@ static int compare_stream_pointers(const void *a, const void *b)
 	return compare_streams(*(FlLineStream *const *)a, *(FlLineStream *const *)b, NULL);
 }
 
-bool fl_ftext_build_index(FlFtextReader *reader, FlTally *tally, FlProgress *progress,
-			  GError **error)
+static bool index_text(Index *index, FlTally *tally, FlProgress *progress, GError **error)
 {
-	g_autoptr(Index) index = g_new0(Index, 1);
-	FlChars text = reader->extent.text;
+	FlExtent *extent = &index->reader->extent;
+	FlChars text = { extent->text.at, extent->unended.at }, last = extent->unended;
 	double size = (double)chars_size(text);
 
-	index->reader = reader;
-	index->lanes = g_tree_new_full(compare_streams, NULL, NULL, free_lane);
 	while (!chars_empty(text)) {
 		if (!index_batch(index, &text, tally, error))
 			return false;
 		fl_progress_set(progress, 1 - (double)chars_size(text) / size);
 	}
+	if (chars_empty(last))
+		return true;
+	if (tally->events + tally->unreadable + 1 >= tally->entries_kept)
+		return index_batch(index, &last, tally, error);
+
+	/* The header promised more events, so this one's last number may lack digits. */
+	extent->is_cut = true;
+	extent->text.end = last.at;
+	return true;
+}
+
+bool fl_ftext_build_index(FlFtextReader *reader, FlTally *tally, FlProgress *progress,
+			  GError **error)
+{
+	g_autoptr(Index) index = g_new0(Index, 1);
+
+	index->reader = reader;
+	index->lanes = g_tree_new_full(compare_streams, NULL, NULL, free_lane);
+	if (!index_text(index, tally, progress, error))
+		return false;
 
 	/* With no mark to say which CPUs wrapped, any of them may have. */
 	bool wrapped = tally->entries_written > tally->entries_kept && !index->has_buffer_started;

@@ -60,9 +60,17 @@ static void reset(FlChars chars, FlLine *line)
 	line->buffer = line->comm = line->text = chars_first(chars, 0);
 }
 
+/* A padded name and a pid: the start of an event's line, whatever became of the rest. */
+static bool starts_like_head(FlChars s)
+{
+	return chars_size(s) > 17 && s.at[0] == ' ' && s.at[16] == '-' && char_is_digit(s.at[17]);
+}
+
 /* The graph's columns are tried first where a line could be either: its text may quote a head. */
 static bool may_be_graph(FlChars s)
 {
+	if (starts_like_head(s))
+		return false;
 	chars_take_spaces(&s);
 	return char_is_digit(chars_peek(s));
 }
@@ -98,12 +106,6 @@ FlLineKind fl_ftext_parse_line(FlChars chars, const char *tracer, FlLine *line)
 {
 	line->kind = classify(chars, tracer, line);
 	return line->kind;
-}
-
-/* A padded name and a pid: the start of an event's line, whatever became of the rest. */
-static bool starts_like_head(FlChars s)
-{
-	return chars_size(s) > 17 && s.at[0] == ' ' && s.at[16] == '-' && char_is_digit(s.at[17]);
 }
 
 bool fl_ftext_line_continues(FlBodyKind body, FlChars chars, FlLineKind kind)

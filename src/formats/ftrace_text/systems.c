@@ -101,6 +101,7 @@ static const struct {
 	{ "nfs4", "nfs4_*" },
 	{ "nfsd", "nfsd_*" },
 	{ "sunrpc", "rpc_* xprt_* svc_*" },
+	{ "9p", "9p_*" },
 	{ "netfs", "netfs_*" },
 	{ "fscache", "fscache_*" },
 
@@ -118,6 +119,9 @@ static const struct {
 	{ "xdp", "xdp_* mem_connect mem_disconnect mem_return_failed" },
 	{ "page_pool", "page_pool_*" },
 	{ "netlink", "netlink_extack" },
+	{ "icmp", "icmp_send" },
+	{ "mptcp", "mptcp_*" },
+	{ "devlink", "devlink_*" },
 
 	{ "kvmmmu", "kvm_mmu_* fast_page_fault mark_mmio_spte handle_mmio_page_fault "
 		    "check_mmio_spte kvm_tdp_mmu_spte_changed" },

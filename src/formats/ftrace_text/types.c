@@ -66,12 +66,14 @@ bool fl_type_table_is_partial(const FlTypeTable *table)
 
 static int add_type(FlTypeTable *table, const char *event)
 {
+	const char *system = fl_ftext_find_system(event);
 	Entry entry = {
 		.grammar = fl_ftext_find_grammar(event),
-		.type = fl_source_add_type(table->source, fl_ftext_find_system(event), event),
+		.type = fl_source_add_type(table->source, system, event),
 		.field_names = g_hash_table_new(hash_name, g_str_equal),
 	};
 
+	entry.grammar.may_be_printk = !system;
 	g_array_append_val(table->entries, entry);
 	g_hash_table_insert(table->by_name, (char *)entry.type->bare_name,
 			    GINT_TO_POINTER(table->entries->len));
