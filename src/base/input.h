@@ -4,6 +4,14 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* Real traces pack 5 to 30 times. A small file may unpack further, since that costs little. */
+#define FL_MAX_PACKING_RATIO 200
+
+static inline uint64_t fl_max_unpacked_bytes(uint64_t packed_bytes)
+{
+	return ((uint64_t)256 << 20) + packed_bytes * FL_MAX_PACKING_RATIO;
+}
+
 typedef struct {
 	char *name;
 	GBytes *bytes;

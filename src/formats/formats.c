@@ -1,0 +1,61 @@
+#include "formats/formats.h"
+
+#include "base/error.h"
+#include "formats/ftrace_text/ftrace_text.h"
+#include "formats/tracedat/tracedat.h"
+
+typedef struct {
+	bool (*recognise)(const FlInput *input);
+	FlSource *(*open)(const FlInput *input, FlProgress *progress, GError **error);
+} Format;
+
+static const Format formats[] = {
+	{ fl_tracedat_recognise, fl_tracedat_open },
+	{ fl_ftrace_text_recognise, fl_ftrace_text_open },
+};
+
+static const Format *find_format(const FlInput *input, GError **error)
+{
+	if (!g_bytes_get_size(input->bytes)) {
+		fl_set_error(error, FL_ERROR_TRUNCATED, "%s: no data at offset 0: the file is empty",
+			     input->name);
+		return NULL;
+	}
+	for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
+		if (formats[i].recognise(input))
+			return &formats[i];
+	fl_set_error(error, FL_ERROR_UNSUPPORTED,
+		     "%s: unknown format at offset 0: expected a trace.dat or ftrace text",
+		     input->name);
+	return NULL;
+}
+
+bool fl_format_check(const FlInput *input, GError **error)
+{
+	return find_format(input, error) != NULL;
+}
+
+FlTrace *fl_format_load(FlInput *const *inputs, size_t count, FlProgress *progress, GError **error)
+{
+	g_autoptr(GPtrArray) sources =
+		g_ptr_array_new_with_free_func((GDestroyNotify)fl_source_free);
+
+	for (size_t i = 0; i < count; i++) {
+		const Format *format = find_format(inputs[i], error);
+		if (!format)
+			return NULL;
+
+		/* Text takes about as long to open as to index; other formats report nothing. */
+		fl_progress_begin(progress, 0.5 * (double)(i + 1) / (double)count);
+		FlSource *source = format->open(inputs[i], progress, error);
+		if (!source) {
+			g_prefix_error(error, "%s: ", inputs[i]->name);
+			return NULL;
+		}
+		if (inputs[i]->cut_off)
+			fl_source_warn(source, "the gzip stream is cut off; showing what it holds");
+		g_ptr_array_add(sources, source);
+	}
+	fl_progress_begin(progress, 1);
+	return fl_trace_load(sources, progress, error);
+}

@@ -1,0 +1,12 @@
+/* For a file with no context switches: a slice for each run of one task's events on a CPU. */
+#pragma once
+#include "model/trace.h"
+
+typedef struct {
+	int64_t start_ns, end_ns;
+	FlTask *task; /* NULL for idle */
+	uint32_t cpu;
+} FlActivity;
+
+/* @runs holds FlActivity by start. The tracks that it touches must be empty or filled by it. */
+void fl_activity_fill_tracks(FlTrace *trace, const GArray *runs, FlArena *arena);

@@ -1,0 +1,240 @@
+#include "model/index/facts.h"
+
+#include "model/field.h"
+
+#define COMM_BYTES 16
+#define MAX_NAME_BYTES 255
+#define NAME_CACHE_BITS 14
+#define SOFTIRQS 10
+
+typedef struct {
+	FlFactKind kind;
+	uint32_t label; /* of an interrupt that has no name field */
+	const FlField *pid, *other, *name, *other_name, *state;
+} Role;
+
+static const struct {
+	const char *event;
+	FlFactKind kind;
+	const char *pid, *other, *name, *other_name, *state;
+} known_events[] = {
+	{ "sched_switch", FL_FACT_SWITCH, "prev_pid", "next_pid", "prev_comm", "next_comm",
+	  "prev_state" },
+	{ "sched_waking", FL_FACT_WAKING, "pid", NULL, "comm" },
+	{ "sched_wakeup", FL_FACT_WAKEUP, "pid", NULL, "comm" },
+	{ "sched_wakeup_new", FL_FACT_WAKEUP_NEW, "pid", NULL, "comm" },
+	{ "sched_process_fork", FL_FACT_FORK, "child_pid", NULL, "child_comm" },
+	{ "task_newtask", FL_FACT_FORK, "pid", NULL, "comm" },
+	{ "sched_process_exec", FL_FACT_EXEC, "pid", "old_pid" },
+	{ "sched_process_exit", FL_FACT_EXIT, "pid", NULL, "comm" },
+	{ "task_rename", FL_FACT_RENAME, "pid", NULL, "newcomm" },
+	{ "irq_handler_entry", FL_FACT_HARDIRQ_ENTRY, NULL, "irq", "name" },
+	{ "irq_handler_exit", FL_FACT_HARDIRQ_EXIT, NULL, "irq" },
+	{ "softirq_entry", FL_FACT_SOFTIRQ_ENTRY, NULL, "vec" },
+	{ "softirq_exit", FL_FACT_SOFTIRQ_EXIT, NULL, "vec" },
+};
+
+static const char *const softirq_names[SOFTIRQS + 1] = {
+	"HI",	   "TIMER", "NET_TX",  "NET_RX", "BLOCK",   "IRQ_POLL",
+	"TASKLET", "SCHED", "HRTIMER", "RCU",	 "softirq",
+};
+
+typedef struct {
+	uint64_t bytes[2];
+	uint32_t name;
+} CachedName;
+
+struct FlFactReader {
+	const FlSource *source;
+	FlStrings *names;
+	FlStateMasks masks;
+	uint32_t softirq_labels[SOFTIRQS + 1];
+	uint8_t *kinds; /* of each type: small, since every event looks here */
+	Role *roles;
+	CachedName cache[1 << NAME_CACHE_BITS];
+};
+
+static const FlField *find_field(const FlEventType *type, const char *name)
+{
+	return name ? fl_event_type_find_field(type, name) : NULL;
+}
+
+/* local_timer_entry, reschedule_exit, ipi_entry and their like. */
+static Role find_vector_role(FlStrings *names, const FlEventType *type)
+{
+	const char *suffix = strrchr(type->bare_name, '_');
+
+	if (!suffix ||
+	    !(g_str_has_prefix(type->name, "irq_vectors/") || g_str_has_prefix(type->name, "ipi/")) ||
+	    (strcmp(suffix, "_entry") != 0 && strcmp(suffix, "_exit") != 0))
+		return (Role){ FL_FACT_NONE };
+	return (Role){ strcmp(suffix, "_entry") == 0 ? FL_FACT_HARDIRQ_ENTRY : FL_FACT_HARDIRQ_EXIT,
+		       fl_strings_add(names, type->bare_name, (size_t)(suffix - type->bare_name)) };
+}
+
+static Role find_role(FlStrings *names, const FlEventType *type)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(known_events); i++) {
+		if (strcmp(type->bare_name, known_events[i].event) != 0)
+			continue;
+
+		Role role = { .kind = known_events[i].kind,
+			      .pid = find_field(type, known_events[i].pid),
+			      .other = find_field(type, known_events[i].other),
+			      .name = find_field(type, known_events[i].name),
+			      .other_name = find_field(type, known_events[i].other_name),
+			      .state = find_field(type, known_events[i].state) };
+		/* Some kernels leave the pid out of task_rename: it is then the record's own. */
+		if ((known_events[i].pid && !role.pid && role.kind != FL_FACT_RENAME) ||
+		    (known_events[i].other && !role.other) || (known_events[i].state && !role.state))
+			break;
+		return role;
+	}
+	return find_vector_role(names, type);
+}
+
+FlFactReader *fl_fact_reader_new(const FlSource *source, FlStrings *names)
+{
+	FlFactReader *reader = g_new0(FlFactReader, 1);
+
+	reader->source = source;
+	reader->names = names;
+	reader->masks = fl_state_masks(&source->state_bits);
+	for (size_t i = 0; i <= SOFTIRQS; i++)
+		reader->softirq_labels[i] =
+			fl_strings_add(names, softirq_names[i], strlen(softirq_names[i]));
+	reader->kinds = g_new(uint8_t, source->types->len);
+	reader->roles = g_new(Role, source->types->len);
+	for (guint i = 0; i < source->types->len; i++) {
+		reader->roles[i] = find_role(names, source->types->pdata[i]);
+		reader->kinds[i] = reader->roles[i].kind;
+	}
+	return reader;
+}
+
+void fl_fact_reader_free(FlFactReader *reader)
+{
+	if (!reader)
+		return;
+	g_free(reader->kinds);
+	g_free(reader->roles);
+	g_free(reader);
+}
+
+static inline uint32_t intern_comm(FlFactReader *reader, const void *comm)
+{
+	uint64_t bytes[2];
+
+	memcpy(bytes, comm, COMM_BYTES);
+	uint64_t hash = (bytes[0] + bytes[1] * 0xc2b2ae3d27d4eb4f) * 0x9e3779b97f4a7c15;
+	CachedName *cached = &reader->cache[hash >> (64 - NAME_CACHE_BITS)];
+	if (G_UNLIKELY(cached->bytes[0] != bytes[0] || cached->bytes[1] != bytes[1]))
+		*cached = (CachedName){ { bytes[0], bytes[1] },
+					fl_strings_add(reader->names, comm, COMM_BYTES) };
+	return cached->name;
+}
+
+static uint32_t read_other_name(FlFactReader *reader, const FlField *field, const FlRecord *record)
+{
+	FlValue value = fl_field_read(reader->source, field, record);
+	char comm[COMM_BYTES] = "";
+
+	if (value.kind != FL_VALUE_STRING)
+		return 0;
+	if (value.size > COMM_BYTES)
+		return fl_strings_add(reader->names, value.data, MIN(value.size, MAX_NAME_BYTES));
+	memcpy(comm, value.data, value.size);
+	return intern_comm(reader, comm);
+}
+
+static inline uint32_t read_name(FlFactReader *reader, const FlField *field, const FlRecord *record)
+{
+	if (!field)
+		return 0;
+	if (field->kind == FL_FIELD_STRING && field->place == FL_PLACE_FIXED &&
+	    field->size == COMM_BYTES && field->offset + COMM_BYTES <= record->size)
+		return intern_comm(reader, record->data + field->offset);
+	return read_other_name(reader, field, record);
+}
+
+/* Leaves @number alone if there is no @field, and fails if the record lacks it. */
+static inline bool read_number(const FlFactReader *reader, const FlField *field,
+			       const FlRecord *record, int32_t *number)
+{
+	if (!field)
+		return true;
+
+	FlValue value = fl_field_read(reader->source, field, record);
+	*number = (int32_t)value.number;
+	return fl_value_has_number(value);
+}
+
+static inline bool read_fact(FlFactReader *reader, const FlRecord *record, FlFact *fact)
+{
+	const Role *role = &reader->roles[record->type];
+	int32_t state = 0;
+
+	fact->time_ns = record->time_ns;
+	fact->kind = role->kind;
+	fact->pid = record->pid;
+	fact->other = -(int32_t)role->label;
+	if (!read_number(reader, role->pid, record, &fact->pid) ||
+	    !read_number(reader, role->other, record, &fact->other))
+		return false;
+
+	fact->name = role->label + read_name(reader, role->name, record);
+	if (role->kind == FL_FACT_SWITCH) {
+		fact->other_name = read_name(reader, role->other_name, record);
+		if (!read_number(reader, role->state, record, &state))
+			return false;
+		fact->state = fl_state_after_switch(&reader->masks, (uint32_t)state);
+	} else if (role->kind == FL_FACT_SOFTIRQ_ENTRY) {
+		fact->name = reader->softirq_labels[MIN((uint32_t)fact->other, SOFTIRQS)];
+	}
+	return true;
+}
+
+static FlFact *reserve(FlFacts *facts, size_t more)
+{
+	if (facts->capacity - facts->count < more) {
+		facts->capacity = MAX(facts->count + more, facts->capacity + facts->capacity / 2);
+		facts->items = g_renew(FlFact, facts->items, facts->capacity);
+	}
+	return facts->items + facts->count;
+}
+
+void fl_facts_read(FlFacts *facts, FlFactReader *reader, const FlRecord *records, size_t count)
+{
+	if (!count)
+		return;
+
+	FlFact *out = reserve(facts, 2 * count), *seen = NULL;
+	const uint8_t *kinds = reader->kinds;
+	int64_t expected_pid = INT64_MAX;
+	uint32_t found = 0;
+
+	for (const FlRecord *record = records; record != records + count; record++) {
+		if (G_UNLIKELY(record->pid != expected_pid)) {
+			if (seen)
+				seen->until_ns = record[-1].time_ns;
+			seen = out++;
+			*seen = (FlFact){ record->time_ns, record->pid, .kind = FL_FACT_SEEN };
+			expected_pid = record->pid;
+		}
+		if (!kinds[record->type] || !read_fact(reader, record, out))
+			continue;
+		if (out->kind == FL_FACT_SWITCH)
+			expected_pid = out->other;
+		found |= 1U << out++->kind;
+	}
+	if (seen)
+		seen->until_ns = records[count - 1].time_ns;
+	facts->count = (size_t)(out - facts->items);
+	facts->kinds |= found;
+}
+
+void fl_facts_add_loss(FlFacts *facts, int64_t time_ns)
+{
+	*reserve(facts, 1) = (FlFact){ .time_ns = time_ns, .kind = FL_FACT_LOST };
+	facts->count++;
+}

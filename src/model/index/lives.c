@@ -1,0 +1,81 @@
+#include "model/index/lives.h"
+
+FlLife *fl_lives_start(FlLives *lives, int32_t pid, int64_t time_ns)
+{
+	GPtrArray *tasks = lives->trace->tasks;
+
+	lives->too_many |= tasks->len > FL_MAX_TASKS;
+	if (!pid || lives->too_many)
+		return NULL;
+
+	FlLife *previous = fl_life_of(fl_pid_map_latest(lives->pids, pid));
+	if (previous && previous->state != FL_STATE_IDLE) {
+		fl_life_void(lives, previous, time_ns);
+		fl_life_append(lives, previous, time_ns, FL_STATE_IDLE);
+	}
+
+	FlLife *life = fl_arena_alloc(lives->arena, sizeof(FlLife));
+	life->state = FL_STATE_IDLE;
+	life->task =
+		(FlTask){ .pid = pid, .number = tasks->len, .file = lives->file, .born_ns = time_ns };
+	g_ptr_array_add(tasks, &life->task);
+	fl_pid_map_add(lives->pids, &life->task);
+	return life;
+}
+
+FlLife *fl_lives_revive(FlLives *lives, FlLife *dead, int64_t time_ns)
+{
+	/* A zombie can still sleep on a lock, so where forks are recorded only they reuse a pid. */
+	if (!(lives->kinds & 1U << FL_FACT_FORK) || lives->gap_end_ns > dead->since_ns)
+		return fl_lives_start(lives, dead->task.pid, time_ns);
+	dead->dead = false;
+	return dead;
+}
+
+void fl_life_cut_at_gaps(const FlLives *lives, FlLife *life, int64_t time_ns, bool resumes)
+{
+	guint first = fl_gaps_find(lives->gaps, life->since_ns + 1);
+	int64_t start_ns = g_array_index(lives->gaps, FlGap, first).start_ns;
+	FlState state = life->state;
+
+	if (start_ns <= life->since_ns) {
+		*fl_track_last_value(&life->task.states) = FL_STATE_UNKNOWN;
+		life->state = FL_STATE_UNKNOWN;
+	} else {
+		fl_life_append(lives, life, MIN(start_ns, time_ns), FL_STATE_UNKNOWN);
+	}
+	if (resumes && lives->gap_end_ns < time_ns)
+		fl_life_append(lives, life, lives->gap_end_ns, state);
+}
+
+void fl_life_void(const FlLives *lives, FlLife *life, int64_t time_ns)
+{
+	if (fl_life_spans_gap(lives, life)) {
+		fl_life_cut_at_gaps(lives, life, time_ns, false);
+	} else if (life->state != FL_STATE_IDLE) {
+		*fl_track_last_value(&life->task.states) = FL_STATE_UNKNOWN;
+		life->state = FL_STATE_UNKNOWN;
+	}
+}
+
+void fl_lives_add_gap(FlLives *lives, const FlGap *gap)
+{
+	if (!lives->gaps->len || gap->start_ns > lives->gap_end_ns)
+		g_array_append_val(lives->gaps, *gap);
+	lives->gap_end_ns = MAX(lives->gap_end_ns, gap->end_ns);
+	g_array_index(lives->gaps, FlGap, lives->gaps->len - 1).end_ns = lives->gap_end_ns;
+}
+
+void fl_life_finish(const FlLives *lives, FlLife *life, int64_t end_ns)
+{
+	FlTask *task = &life->task;
+	const FlSource *source = lives->trace->files[lives->file].source;
+	const char *saved = g_hash_table_lookup(source->saved_names, GINT_TO_POINTER(task->pid));
+
+	if (fl_life_spans_gap(lives, life))
+		fl_life_cut_at_gaps(lives, life, end_ns, false);
+	/* A file saves one name for each pid: that of its last user. */
+	if (saved && (!life->self_named || !task->name) &&
+	    fl_pid_map_latest(lives->pids, task->pid) == task)
+		fl_life_name(life, end_ns, fl_strings_add(lives->trace->names, saved, strlen(saved)));
+}

@@ -1,0 +1,419 @@
+/*
+ * A slice is open until a later fact ends it. When that fact does not follow from the slice (events
+ * were filtered or lost), the slice's end is not known, and it is marked unknown instead.
+ */
+#include "model/index/schedule.h"
+
+#include "base/error.h"
+#include "model/index/activity.h"
+#include "model/index/interrupts.h"
+#include "model/index/lives.h"
+
+#include <inttypes.h>
+
+/* An exiting task still has events of its own; this much later, they are a new task's. */
+#define EXIT_GRACE_NS 1000000000
+#define SWITCH_KIND (1U << FL_FACT_SWITCH)
+
+typedef struct {
+	FlCpu *tracks;
+	uint32_t index;
+	bool known;	       /* whether @current holds; NULL is then the idle task */
+	bool presumed;	       /* from an event's pid rather than from a switch */
+	FlLife *current;
+	size_t current_slice;  /* in its task's track */
+	int64_t blind_until_ns; /* the end of a gap in the CPU's switches */
+	int32_t last_prev;     /* with @last_stream, tells a second buffer's copy of a switch */
+	uint32_t last_stream;
+	guint last_activity; /* 1 + index of the run that more events may extend */
+	FlInterrupts hardirqs, softirqs;
+} Cpu;
+
+typedef struct {
+	Cpu *cpu;
+	uint32_t buffer; /* the first stream with the same buffer */
+	uint32_t buffer_kinds;
+} Stream;
+
+struct FlSchedule {
+	FlLives lives;
+	FlFile *file;
+	uint32_t first_task, cpu_count;
+	Cpu *cpus;
+	Stream *streams;
+	GArray *activity; /* FlActivity, kept until a switch turns up */
+};
+
+FlSchedule *fl_schedule_new(FlTrace *trace, uint32_t file_index)
+{
+	FlSchedule *schedule = g_new0(FlSchedule, 1);
+	FlFile *file = schedule->file = &trace->files[file_index];
+	uint32_t streams = file->source->streams->len, first_cpu = 0;
+
+	schedule->lives = (FlLives){ trace, file_index, &file->pids,
+				     .gaps = g_array_new(FALSE, FALSE, sizeof(FlGap)) };
+	schedule->first_task = trace->tasks->len;
+	schedule->activity = g_array_new(FALSE, FALSE, sizeof(FlActivity));
+	schedule->cpus = g_new0(Cpu, streams);
+	for (uint32_t i = 0; i < trace->cpu_count && trace->cpus[i].file <= file_index; i++) {
+		if (trace->cpus[i].file < file_index)
+			first_cpu++;
+		else
+			schedule->cpus[schedule->cpu_count++] = (Cpu){ &trace->cpus[i], i };
+	}
+
+	schedule->streams = g_new0(Stream, streams);
+	for (uint32_t i = 0; i < streams; i++) {
+		const FlStream *stream = &trace->streams[file->first_stream + i];
+		bool same = i && strcmp(stream->info->buffer, stream[-1].info->buffer) == 0;
+		schedule->streams[i].cpu = &schedule->cpus[stream->cpu - first_cpu];
+		schedule->streams[i].buffer = same ? schedule->streams[i - 1].buffer : i;
+	}
+	return schedule;
+}
+
+void fl_schedule_free(FlSchedule *schedule)
+{
+	g_array_unref(schedule->lives.gaps);
+	g_array_unref(schedule->activity);
+	g_free(schedule->cpus);
+	g_free(schedule->streams);
+	g_free(schedule);
+}
+
+void fl_schedule_use_arena(FlSchedule *schedule, FlArena *arena)
+{
+	schedule->lives.arena = arena;
+}
+
+void fl_schedule_expect(FlSchedule *schedule, uint32_t stream, uint32_t kinds)
+{
+	schedule->lives.kinds |= kinds;
+	schedule->streams[schedule->streams[stream].buffer].buffer_kinds |= kinds;
+}
+
+static inline bool is_running_on(const FlLife *life, const Cpu *cpu)
+{
+	return life->state == FL_STATE_RUNNING && life->cpu == cpu->index;
+}
+
+static inline void start_running(FlLives *lives, Cpu *cpu, FlLife *life, int64_t time_ns)
+{
+	cpu->known = true;
+	cpu->current = life;
+	fl_track_append(&cpu->tracks->tasks, lives->arena, time_ns,
+			life ? fl_slice_value(FL_STATE_RUNNING, life->task.number) : FL_STATE_IDLE);
+	if (!life)
+		return;
+	cpu->current_slice = life->task.states.count;
+	life->cpu = cpu->index;
+	life->newborn = false;
+	life->early_waker = 0;
+	fl_life_append(lives, life, time_ns, fl_slice_value(FL_STATE_RUNNING, cpu->index));
+}
+
+/* The CPU's task left it at a time that was not recorded. */
+static void void_current(Cpu *cpu)
+{
+	if (!cpu->known)
+		return;
+	*fl_track_last_value(&cpu->tracks->tasks) = FL_STATE_UNKNOWN;
+	if (cpu->current) {
+		*fl_track_value_at(&cpu->current->task.states, cpu->current_slice) =
+			FL_STATE_UNKNOWN;
+		if (is_running_on(cpu->current, cpu))
+			cpu->current->state = FL_STATE_UNKNOWN;
+	}
+	cpu->known = false;
+}
+
+static inline void switch_in(FlLives *lives, Cpu *cpu, const FlFact *fact)
+{
+	FlLife *next = fl_lives_get_alive(lives, fact->other, fact->time_ns);
+
+	if (next) {
+		fl_life_name(next, fact->time_ns, fact->other_name);
+		if (G_UNLIKELY(fl_life_spans_gap(lives, next)))
+			fl_life_cut_at_gaps(lives, next, fact->time_ns,
+					    fl_state_is_wait(next->state) ||
+						    !(lives->kinds & FL_WAKE_KINDS));
+		else if (G_UNLIKELY(next->early_waker) && fl_state_is_sleep(next->state))
+			*fl_track_last_value(&next->task.states) =
+				fl_slice_value(FL_STATE_RUNNABLE, next->early_waker);
+	}
+	start_running(lives, cpu, next, fact->time_ns);
+}
+
+static inline void replay_switch(FlLives *lives, Cpu *cpu, uint32_t stream, const FlFact *fact)
+{
+	FlLife *prev = fl_lives_get(lives, fact->pid, fact->time_ns);
+	bool follows = cpu->known && cpu->current == prev;
+
+	if (G_UNLIKELY(!follows)) {
+		if (cpu->known && !cpu->presumed && stream != cpu->last_stream &&
+		    fact->pid == cpu->last_prev &&
+		    fact->other == (cpu->current ? cpu->current->task.pid : 0))
+			return;
+		void_current(cpu);
+		if (prev)
+			fl_life_void(lives, prev, fact->time_ns);
+	}
+	/* CPU clocks can disagree by enough for another CPU to have switched it in already. */
+	if (prev && (!follows || is_running_on(prev, cpu))) {
+		fl_life_name(prev, fact->time_ns, fact->name);
+		prev->self_named = true;
+		prev->newborn = false;
+		prev->dead = fact->state == FL_STATE_IDLE;
+		fl_life_append(lives, prev, fact->time_ns, fact->state);
+	}
+	switch_in(lives, cpu, fact);
+	cpu->presumed = false;
+	cpu->last_prev = fact->pid;
+	cpu->last_stream = stream;
+	cpu->hardirqs.depth = cpu->softirqs.depth = 0;
+}
+
+static FlLife *get_newborn(FlLives *lives, const FlFact *fact)
+{
+	FlLife *life = fl_life_of(fl_pid_map_latest(lives->pids, fact->pid));
+
+	/* Up to three events announce one birth. */
+	if (!life || !life->newborn)
+		life = fl_lives_start(lives, fact->pid, fact->time_ns);
+	if (life) {
+		life->newborn = true;
+		fl_life_name(life, fact->time_ns, fact->name);
+	}
+	return life;
+}
+
+static inline void replay_wake(FlLives *lives, FlLife *life, uint32_t stream, const FlFact *fact)
+{
+	if (!life)
+		return;
+	fl_life_name(life, fact->time_ns, fact->name);
+	if (G_UNLIKELY(fl_life_spans_gap(lives, life)))
+		fl_life_cut_at_gaps(lives, life, fact->time_ns, fl_state_is_sleep(life->state));
+
+	if (life->state == FL_STATE_RUNNING) {
+		/* sched_waking can precede the switch-out that it answers; sched_wakeup cannot. */
+		life->early_waker = lives->kinds & 1U << FL_FACT_WAKEUP ? 0 : stream + 1;
+	} else if (!fl_state_is_wait(life->state)) {
+		life->only_waking = fact->kind == FL_FACT_WAKING;
+		fl_life_append(lives, life, fact->time_ns,
+			       fl_slice_value(FL_STATE_RUNNABLE, stream + 1));
+	} else if (life->state == FL_STATE_RUNNABLE && life->only_waking &&
+		   fact->kind == FL_FACT_WAKEUP) {
+		life->only_waking = false;
+		life->since_ns = *fl_track_last_start(&life->task.states) = fact->time_ns;
+	}
+}
+
+static void note_activity(FlSchedule *schedule, Cpu *cpu, FlLife *life, const FlFact *fact)
+{
+	FlActivity run = { fact->time_ns, MAX(fact->until_ns, fact->time_ns),
+			   life ? &life->task : NULL, cpu->index };
+	FlActivity *last =
+		cpu->last_activity
+			? &g_array_index(schedule->activity, FlActivity, cpu->last_activity - 1)
+			: NULL;
+
+	if (last && last->task == run.task) {
+		last->end_ns = MAX(last->end_ns, run.end_ns);
+		return;
+	}
+	g_array_append_val(schedule->activity, run);
+	cpu->last_activity = schedule->activity->len;
+}
+
+static void replay_seen(FlSchedule *schedule, Cpu *cpu, const FlFact *fact)
+{
+	FlLives *lives = &schedule->lives;
+	FlLife *life = fl_lives_get(lives, fact->pid, fact->time_ns);
+	bool has_switches = lives->kinds & SWITCH_KIND;
+
+	if (life && (has_switches ? life->dead : life->exit_ns) &&
+	    fact->time_ns - (has_switches ? life->since_ns : life->exit_ns) > EXIT_GRACE_NS)
+		life = fl_lives_start(lives, fact->pid, fact->time_ns);
+	if (life)
+		life->newborn = false;
+	if (!has_switches) {
+		note_activity(schedule, cpu, life, fact);
+		return;
+	}
+
+	/* Events just after a switch still carry the old pid, so they never overrule one. */
+	if ((cpu->known && (!cpu->presumed || cpu->current == life)) ||
+	    fact->time_ns < cpu->blind_until_ns || (life && life->dead))
+		return;
+	void_current(cpu);
+	if (life)
+		fl_life_void(lives, life, fact->time_ns);
+	start_running(lives, cpu, life, fact->time_ns);
+	cpu->presumed = true;
+}
+
+/* A thread that calls exec takes over the pid of its group's leader. */
+static void replay_exec(FlLives *lives, Cpu *cpu, const FlFact *fact)
+{
+	FlLife *thread = fl_lives_get(lives, fact->other, fact->time_ns);
+
+	if (fact->pid == fact->other || !thread)
+		return;
+	if (!is_running_on(thread, cpu))
+		fl_life_void(lives, thread, fact->time_ns);
+	if (thread->state != FL_STATE_IDLE)
+		fl_life_append(lives, thread, fact->time_ns, FL_STATE_IDLE);
+	thread->dead = true;
+
+	FlLife *heir = fl_lives_start(lives, fact->pid, fact->time_ns);
+	if (lives->kinds & SWITCH_KIND)
+		start_running(lives, cpu, heir, fact->time_ns);
+}
+
+static void replay_naming(FlLives *lives, const FlFact *fact)
+{
+	FlLife *life = fl_lives_get(lives, fact->pid, fact->time_ns);
+
+	if (!life)
+		return;
+	fl_life_name(life, fact->time_ns, fact->name);
+	life->self_named = true;
+	if (fact->kind == FL_FACT_EXIT) {
+		life->exit_ns = fact->time_ns;
+		life->newborn = false;
+	}
+}
+
+static void replay_loss(FlSchedule *schedule, uint32_t stream, const FlFact *fact)
+{
+	FlLives *lives = &schedule->lives;
+	const GArray *gaps = lives->trace->streams[schedule->file->first_stream + stream].gaps;
+	const FlGap *gap = &g_array_index(gaps, FlGap, fact->other);
+	uint32_t kinds = schedule->streams[schedule->streams[stream].buffer].buffer_kinds;
+	Cpu *cpu = schedule->streams[stream].cpu;
+
+	cpu->hardirqs.depth = cpu->softirqs.depth = 0;
+	cpu->last_activity = 0;
+	if (kinds & (SWITCH_KIND | FL_WAKE_KINDS))
+		fl_lives_add_gap(lives, gap);
+	if (!(kinds & SWITCH_KIND))
+		return;
+	cpu->blind_until_ns = gap->end_ns;
+	if (!cpu->known)
+		return;
+	cpu->known = false;
+	fl_track_append(&cpu->tracks->tasks, lives->arena, fact->time_ns, FL_STATE_UNKNOWN);
+	if (cpu->current && is_running_on(cpu->current, cpu))
+		fl_life_append(lives, cpu->current, fact->time_ns, FL_STATE_UNKNOWN);
+}
+
+static inline void replay_fact(FlSchedule *schedule, Cpu *cpu, uint32_t stream, const FlFact *fact)
+{
+	FlLives *lives = &schedule->lives;
+	uint32_t trace_stream = schedule->file->first_stream + stream;
+
+	switch ((FlFactKind)fact->kind) {
+	case FL_FACT_SWITCH:
+		replay_switch(lives, cpu, stream, fact);
+		break;
+	case FL_FACT_WAKING:
+	case FL_FACT_WAKEUP:
+		replay_wake(lives, fl_lives_get_alive(lives, fact->pid, fact->time_ns), trace_stream,
+			    fact);
+		break;
+	case FL_FACT_WAKEUP_NEW:
+		replay_wake(lives, get_newborn(lives, fact), trace_stream, fact);
+		break;
+	case FL_FACT_HARDIRQ_ENTRY:
+		fl_interrupts_enter(&cpu->hardirqs, &cpu->tracks->hardirqs, fact);
+		break;
+	case FL_FACT_HARDIRQ_EXIT:
+		fl_interrupts_exit(&cpu->hardirqs, &cpu->tracks->hardirqs, lives->arena, fact);
+		break;
+	case FL_FACT_SOFTIRQ_ENTRY:
+		fl_interrupts_enter(&cpu->softirqs, &cpu->tracks->softirqs, fact);
+		break;
+	case FL_FACT_SOFTIRQ_EXIT:
+		fl_interrupts_exit(&cpu->softirqs, &cpu->tracks->softirqs, lives->arena, fact);
+		break;
+	case FL_FACT_FORK:
+		get_newborn(lives, fact);
+		break;
+	case FL_FACT_EXEC:
+		replay_exec(lives, cpu, fact);
+		break;
+	case FL_FACT_EXIT:
+	case FL_FACT_RENAME:
+		replay_naming(lives, fact);
+		break;
+	case FL_FACT_SEEN:
+		replay_seen(schedule, cpu, fact);
+		break;
+	case FL_FACT_LOST:
+		replay_loss(schedule, stream, fact);
+		break;
+	case FL_FACT_NONE:
+		break;
+	}
+}
+
+const FlFact *fl_schedule_replay(FlSchedule *schedule, uint32_t stream, const FlFact *next,
+				 const FlFact *end, int64_t limit_ns, bool alone)
+{
+	Cpu *cpu = schedule->streams[stream].cpu;
+	unsigned first_ordered_kind = alone ? FL_FACT_SWITCH : FL_FACT_NONE;
+
+	do {
+		__builtin_prefetch(next + 8);
+		replay_fact(schedule, cpu, stream, next);
+	} while (++next != end && ((next->time_ns < limit_ns) | (next->kind < first_ordered_kind)));
+	return next;
+}
+
+static void seal(void *context, size_t index, unsigned worker)
+{
+	const FlSchedule *schedule = context;
+	FlTrace *trace = schedule->lives.trace;
+	FlArena *arena = &trace->arenas[worker];
+	int64_t end_ns = schedule->file->last_ns;
+
+	if (index < 3 * (size_t)schedule->cpu_count) {
+		FlCpu *cpu = schedule->cpus[index / 3].tracks;
+		FlTrack *tracks[] = { &cpu->tasks, &cpu->hardirqs, &cpu->softirqs };
+		fl_track_seal(tracks[index % 3], arena, end_ns);
+	} else {
+		FlTask *task = trace->tasks->pdata[schedule->first_task + index -
+						   3 * (size_t)schedule->cpu_count];
+		fl_track_seal(&task->states, arena, end_ns);
+	}
+}
+
+bool fl_schedule_finish(FlSchedule *schedule, GError **error)
+{
+	FlLives *lives = &schedule->lives;
+	FlFile *file = schedule->file;
+	const GPtrArray *tasks = lives->trace->tasks;
+
+	if (lives->too_many)
+		return fl_fail(error, FL_ERROR_LIMIT, "more than %u tasks", FL_MAX_TASKS);
+	file->has_switches = lives->kinds & SWITCH_KIND;
+	file->has_wakes = lives->kinds & FL_WAKE_KINDS;
+
+	for (Cpu *cpu = schedule->cpus; cpu != schedule->cpus + schedule->cpu_count; cpu++)
+		if (cpu->current && !is_running_on(cpu->current, cpu))
+			void_current(cpu);
+	for (guint i = schedule->first_task; i < tasks->len; i++) {
+		FlTask *task = tasks->pdata[i];
+		fl_life_finish(lives, fl_life_of(task), file->last_ns);
+		/* Without switches nothing ends a wait. */
+		if (!file->has_switches)
+			fl_track_truncate(&task->states, 0);
+	}
+	if (!file->has_switches)
+		fl_activity_fill_tracks(lives->trace, schedule->activity, lives->arena);
+
+	fl_parallel_for(3 * (size_t)schedule->cpu_count + tasks->len - schedule->first_task, seal,
+			schedule);
+	return true;
+}

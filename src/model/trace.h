@@ -1,0 +1,61 @@
+/* Indexed files on one time axis. A trace never changes once loaded, so any thread may read it. */
+#pragma once
+#include "base/intern.h"
+#include "base/parallel.h"
+#include "base/progress.h"
+#include "model/stream.h"
+#include "model/task.h"
+
+typedef struct {
+	FlSource *source;
+	uint32_t first_stream;
+	uint64_t *type_counts; /* events of each of the source's types */
+	FlPidMap pids;
+	int64_t first_ns, last_ns;
+	uint64_t events, lost_events, gaps, uncounted_gaps;
+	/* Without switches, a running slice only spans a run of one task's events. */
+	bool has_switches;
+	bool has_wakes;
+} FlFile;
+
+typedef struct {
+	uint32_t file, number;
+	GArray *streams; /* uint32_t: index in FlTrace.streams */
+	FlTrack tasks, hardirqs, softirqs;
+} FlCpu;
+
+typedef struct {
+	FlFile *files;
+	FlStream *streams; /* in the order that breaks ties in time */
+	FlCpu *cpus;	   /* by file, then number */
+	uint32_t file_count, stream_count, cpu_count;
+	GPtrArray *tasks; /* FlTask; the first, for idle, is NULL */
+	FlStrings *names; /* of tasks and interrupts */
+	GPtrArray *warnings;
+	int64_t first_ns, last_ns; /* 0 with no events */
+	uint64_t events;
+	FlArena arenas[FL_MAX_WORKERS];
+} FlTrace;
+
+/* Takes over the FlSource elements of @sources and indexes them on all cores. */
+FlTrace *fl_trace_load(GPtrArray *sources, FlProgress *progress, GError **error);
+void fl_trace_free(FlTrace *trace);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FlTrace, fl_trace_free)
+
+/* The task that held @pid at @time_ns; NULL for idle. */
+static inline const FlTask *fl_trace_find_task(const FlTrace *trace, uint32_t file, int32_t pid,
+					       int64_t time_ns)
+{
+	return fl_pid_map_find(&trace->files[file].pids, pid, time_ns);
+}
+
+/* As ftrace spells them, "<idle>" for NULL and "<...>" for a task with no name. */
+const char *fl_trace_get_task_name(const FlTrace *trace, const FlTask *task);
+
+/* Keys name a CPU or a task across runs; docs/api.md has their form. */
+#define FL_KEY_BYTES 40
+const char *fl_cpu_format_key(const FlCpu *cpu, char key[FL_KEY_BYTES]);
+const char *fl_task_format_key(const FlTask *task, char key[FL_KEY_BYTES]);
+/* NULL if there is none. */
+const FlCpu *fl_trace_find_cpu_by_key(const FlTrace *trace, const char *key);
+const FlTask *fl_trace_find_task_by_key(const FlTrace *trace, const char *key);
