@@ -18,7 +18,8 @@ typedef struct {
 	bool cut_off; /* the gzip stream ended early */
 } FlInput;
 
-/* Maps a plain file; copies a pipe or a gzip stream to a nameless temporary file. Leaves @fd open. */
+/* Maps a plain file; copies a pipe or a gzip stream to a nameless temporary file. Leaves @fd open.
+ */
 FlInput *fl_input_open_fd(int fd, const char *name, GError **error);
 /* Takes a reference to @bytes. */
 FlInput *fl_input_new(GBytes *bytes, const char *name);

@@ -23,18 +23,18 @@ void fl_append_seconds(GString *out, int64_t time_ns)
 	g_string_append(out, text);
 }
 
-void fl_append_duration(GString *out, int64_t duration_ns)
+void fl_append_duration(GString *out, int64_t duration_ns, bool is_ns)
 {
-	for (size_t i = 0; units[i].ns > 1; i++) {
+	for (size_t i = 0; is_ns && units[i].ns > 1; i++) {
 		if (duration_ns >= units[i].ns) {
-			g_string_append_printf(out, "%" PRId64 ".%03" PRId64 " %s",
-					       duration_ns / units[i].ns,
-					       duration_ns % units[i].ns / (units[i].ns / 1000),
-					       units[i].name);
+			g_string_append_printf(
+				out, "%" PRId64 ".%03" PRId64 " %s", duration_ns / units[i].ns,
+				duration_ns % units[i].ns / (units[i].ns / 1000), units[i].name);
 			return;
 		}
 	}
-	g_string_append_printf(out, "%" PRId64 "%s", duration_ns, duration_ns ? " ns" : "");
+	g_string_append_printf(out, "%" PRId64 "%s", duration_ns,
+			       duration_ns && is_ns ? " ns" : "");
 }
 
 static int64_t find_unit(const char *name)

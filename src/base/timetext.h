@@ -6,8 +6,8 @@
 
 /* "80.564013583" */
 void fl_append_seconds(GString *out, int64_t time_ns);
-/* "20.412 ms" */
-void fl_append_duration(GString *out, int64_t duration_ns);
+/* "20.412 ms", or a bare count of ticks unless @is_ns. */
+void fl_append_duration(GString *out, int64_t duration_ns, bool is_ns);
 
 /* Reads a time as docs/commands.md describes, for a trace from @first_ns to @last_ns. */
 bool fl_parse_time(const char *text, int64_t first_ns, int64_t last_ns, int64_t *time_ns,

@@ -17,8 +17,8 @@ static const Format formats[] = {
 static const Format *find_format(const FlInput *input, GError **error)
 {
 	if (!g_bytes_get_size(input->bytes)) {
-		fl_set_error(error, FL_ERROR_TRUNCATED, "%s: no data at offset 0: the file is empty",
-			     input->name);
+		fl_set_error(error, FL_ERROR_TRUNCATED,
+			     "%s: no data at offset 0: the file is empty", input->name);
 		return NULL;
 	}
 	for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)

@@ -106,8 +106,8 @@ void fl_record_get_flags(const FlRecord *record, char text[5])
 	unsigned flags = record->flags;
 
 	text[0] = ".dbD"[!!(flags & FL_FLAG_IRQS_OFF) + 2 * !!(flags & FL_FLAG_BH_OFF)];
-	text[1] = ".npN"[!!(flags & FL_FLAG_NEED_RESCHED) +
-			 2 * !!(flags & FL_FLAG_PREEMPT_RESCHED)];
+	text[1] =
+		".npN"[!!(flags & FL_FLAG_NEED_RESCHED) + 2 * !!(flags & FL_FLAG_PREEMPT_RESCHED)];
 	text[2] = ".hsHzZzZ"[!!(flags & FL_FLAG_HARDIRQ) + 2 * !!(flags & FL_FLAG_SOFTIRQ) +
 			     4 * !!(flags & FL_FLAG_NMI)];
 	text[3] = ".123456789abcdef"[record->preempt_count & 0xf];

@@ -153,8 +153,8 @@ struct FlSource {
 	const char *format;
 	char *name;
 	GBytes *bytes;
-	GPtrArray *types;	 /* FlEventType */
-	GArray *streams;	 /* FlStreamInfo, by buffer and then CPU: the order that breaks ties */
+	GPtrArray *types; /* FlEventType */
+	GArray *streams;  /* FlStreamInfo, by buffer and then CPU: the order that breaks ties */
 	GHashTable *saved_names; /* pid to name, for tasks that no scheduler event names */
 	GPtrArray *warnings;
 	FlStateBits state_bits;

@@ -1,5 +1,18 @@
 #include "model/stream.h"
 
+void fl_block_decode(const FlStream *stream, const FlBlock *block, FlChunk *chunk)
+{
+	fl_source_read_chunk(stream->source, stream->index, block->chunk, chunk);
+	if (chunk->count == block->count)
+		return;
+
+	/* The file was rewritten under us. */
+	chunk->count = 0;
+	fl_chunk_reserve(chunk, block->count);
+	for (; chunk->count < block->count; chunk->count++)
+		chunk->records[chunk->count] = fl_block_outline(block, chunk->count);
+}
+
 uint32_t fl_block_count_before(const FlBlock *block, int64_t time_ns)
 {
 	uint32_t low = 0, high = time_ns <= block->first_ns ? 0 : block->count;

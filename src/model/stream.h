@@ -46,6 +46,17 @@ static inline int64_t fl_block_time(const FlBlock *block, uint32_t index)
 	return block->first_ns + ((const uint32_t *)block->times)[index];
 }
 
+/* What the columns know of an event: a record with no data. */
+static inline FlRecord fl_block_outline(const FlBlock *block, uint32_t index)
+{
+	return (FlRecord){ .time_ns = fl_block_time(block, index),
+			   .data = (const uint8_t *)"",
+			   .pid = block->pids[index],
+			   .type = block->types[index] };
+}
+
+/* Reads the block's records into @chunk, one for each of its events. */
+void fl_block_decode(const FlStream *stream, const FlBlock *block, FlChunk *chunk);
 /* The number of the block's events before @time_ns. */
 uint32_t fl_block_count_before(const FlBlock *block, int64_t time_ns);
 /* Moves any event before @time_ns up to it, and returns how many there were. */

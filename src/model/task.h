@@ -30,7 +30,7 @@ typedef struct {
 	struct FlPidSlot {
 		int32_t pid; /* 0 if free */
 		FlTask *task;
-	} *slots;
+	} * slots;
 	uint32_t mask, count;
 } FlPidMap;
 

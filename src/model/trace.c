@@ -57,6 +57,7 @@ static FlTrace *new_trace(GPtrArray *sources)
 		add_streams(trace, i);
 	trace->tasks = g_ptr_array_new();
 	g_ptr_array_add(trace->tasks, NULL);
+	trace->clock_is_ns = true;
 	trace->names = fl_strings_new();
 	trace->warnings = g_ptr_array_new_with_free_func(g_free);
 	return trace;
@@ -72,6 +73,10 @@ static void add_file_totals(FlTrace *trace, const FlFile *file)
 		trace->last_ns = MAX(trace->last_ns, file->last_ns);
 		trace->events += file->events;
 	}
+	trace->losses.events += file->losses.events;
+	trace->losses.gaps += file->losses.gaps;
+	trace->losses.uncounted_gaps += file->losses.uncounted_gaps;
+	trace->clock_is_ns &= source->clock_is_ns;
 	if (!source->clock_is_ns)
 		fl_source_warn(source, "times are ticks of the %s clock, not nanoseconds",
 			       source->clock ? source->clock : "trace");
@@ -128,11 +133,25 @@ void fl_trace_free(FlTrace *trace)
 	g_free(trace);
 }
 
-const char *fl_trace_get_task_name(const FlTrace *trace, const FlTask *task)
+const char *fl_trace_get_task_name_at(const FlTrace *trace, const FlTask *task, int64_t time_ns)
 {
 	if (!task)
 		return "<idle>";
-	return task->name ? fl_strings_get(trace->names, task->name) : "<...>";
+	return task->name ? fl_strings_get(trace->names, fl_task_name_at(task, time_ns)) : "<...>";
+}
+
+const char *fl_trace_get_task_name(const FlTrace *trace, const FlTask *task)
+{
+	return fl_trace_get_task_name_at(trace, task, INT64_MAX);
+}
+
+char *fl_trace_dup_cpu_label(const FlTrace *trace, const FlCpu *cpu)
+{
+	if (trace->file_count == 1)
+		return g_strdup_printf("CPU %" PRIu32, cpu->number);
+
+	g_autofree char *name = g_path_get_basename(trace->files[cpu->file].source->name);
+	return g_strdup_printf("%s CPU %" PRIu32, name, cpu->number);
 }
 
 const char *fl_cpu_format_key(const FlCpu *cpu, char key[FL_KEY_BYTES])
@@ -146,7 +165,8 @@ const char *fl_cpu_format_key(const FlCpu *cpu, char key[FL_KEY_BYTES])
 
 const char *fl_task_format_key(const FlTask *task, char key[FL_KEY_BYTES])
 {
-	int size = g_snprintf(key, FL_KEY_BYTES, "%" PRId32 ".%" PRIu32, task->pid, task->generation);
+	int size =
+		g_snprintf(key, FL_KEY_BYTES, "%" PRId32 ".%" PRIu32, task->pid, task->generation);
 
 	if (task->file)
 		g_snprintf(key + size, FL_KEY_BYTES - (size_t)size, "@%" PRIu32, task->file);

@@ -7,12 +7,18 @@
 #include "model/task.h"
 
 typedef struct {
+	uint64_t events; /* those known to be lost */
+	uint64_t gaps, uncounted_gaps;
+} FlLosses;
+
+typedef struct {
 	FlSource *source;
 	uint32_t first_stream;
 	uint64_t *type_counts; /* events of each of the source's types */
 	FlPidMap pids;
 	int64_t first_ns, last_ns;
-	uint64_t events, lost_events, gaps, uncounted_gaps;
+	uint64_t events;
+	FlLosses losses;
 	/* Without switches, a running slice only spans a run of one task's events. */
 	bool has_switches;
 	bool has_wakes;
@@ -34,6 +40,8 @@ typedef struct {
 	GPtrArray *warnings;
 	int64_t first_ns, last_ns; /* 0 with no events */
 	uint64_t events;
+	FlLosses losses;
+	bool clock_is_ns; /* in every file */
 	FlArena arenas[FL_MAX_WORKERS];
 } FlTrace;
 
@@ -51,6 +59,9 @@ static inline const FlTask *fl_trace_find_task(const FlTrace *trace, uint32_t fi
 
 /* As ftrace spells them, "<idle>" for NULL and "<...>" for a task with no name. */
 const char *fl_trace_get_task_name(const FlTrace *trace, const FlTask *task);
+const char *fl_trace_get_task_name_at(const FlTrace *trace, const FlTask *task, int64_t time_ns);
+/* "CPU 2", after its file's name if there are several. */
+char *fl_trace_dup_cpu_label(const FlTrace *trace, const FlCpu *cpu);
 
 /* Keys name a CPU or a task across runs; docs/api.md has their form. */
 #define FL_KEY_BYTES 40

@@ -110,10 +110,11 @@ static void add_field(const FlDat *dat, FlEventType *type, char *line)
 /* The letters are in a table of `{ 0x01, "S" }`, and the preempt bit is tested before `? "+"`. */
 static void read_state_bits(FlStateBits *bits, FlSpan print_format)
 {
-	g_autofree char *text =
-		g_utf8_make_valid(print_format.data, MIN(print_format.size, MAX_PRINT_FORMAT_BYTES));
+	g_autofree char *text = g_utf8_make_valid(print_format.data,
+						  MIN(print_format.size, MAX_PRINT_FORMAT_BYTES));
 	g_autoptr(GRegex) pattern = g_regex_new(
-		"\\{\\s*(\\w+)\\s*,\\s*\"(\\w)\"\\s*\\}|&\\s*(\\d\\w*)\\s*\\?\\s*\"\\+\"", 0, 0, NULL);
+		"\\{\\s*(\\w+)\\s*,\\s*\"(\\w)\"\\s*\\}|&\\s*(\\d\\w*)\\s*\\?\\s*\"\\+\"", 0, 0,
+		NULL);
 	g_autoptr(GMatchInfo) match = NULL;
 	FlStateBits found = { 0 };
 

@@ -115,7 +115,8 @@ bool fl_dat_read_metadata(FlDat *dat, unsigned id, FlCursor *cur, GError **error
 	return ok && fl_cursor_check(cur, error);
 }
 
-/* @name is a bare name, or trace_clock's list with the chosen one in brackets. The last one wins. */
+/* @name is a bare name, or trace_clock's list with the chosen one in brackets. The last one wins.
+ */
 void fl_dat_note_clock(FlDat *dat, FlSpan name)
 {
 	g_autofree char *text = g_strndup(name.data, MIN(name.size, MAX_OPTION_TEXT));
@@ -186,6 +187,7 @@ void fl_dat_read_option(FlDat *dat, unsigned id, FlCursor option)
 	}
 	if (!ok && dat->source.warnings->len < MAX_WARNINGS)
 		fl_source_warn(&dat->source,
-			       "the time option %u at offset %" PRIu64 " is malformed and not applied",
+			       "the time option %u at offset %" PRIu64
+			       " is malformed and not applied",
 			       id, option.origin);
 }

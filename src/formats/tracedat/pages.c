@@ -30,7 +30,8 @@ uint32_t fl_dat_count_chunks(const FlDatStream *stream)
 {
 	if (stream->chunks)
 		return stream->chunks->len;
-	return (uint32_t)((stream->size + plain_chunk_bytes(stream) - 1) / plain_chunk_bytes(stream));
+	return (uint32_t)((stream->size + plain_chunk_bytes(stream) - 1) /
+			  plain_chunk_bytes(stream));
 }
 
 /* A stamp holds the low 59 bits of the time. */
@@ -115,10 +116,9 @@ static void read_page(const FlDat *dat, const FlDatStream *stream, const uint8_t
 	uint32_t commit = (uint32_t)fl_load(page + 8, dat->long_bytes, dat->file.swap);
 	size_t end = header + (commit & COMMIT_SIZE_MASK);
 	if (end > stream->page_bytes) {
-		fl_chunk_add_damage(chunk,
-				    "the page at offset %" PRIu64 " claims %zu of its %" PRIu32
-				    " bytes",
-				    offset, end, stream->page_bytes);
+		fl_chunk_add_damage(
+			chunk, "the page at offset %" PRIu64 " claims %zu of its %" PRIu32 " bytes",
+			offset, end, stream->page_bytes);
 		return;
 	}
 	if (commit & COMMIT_LOST) {

@@ -59,7 +59,8 @@ FlValue fl_dat_find_symbol(const FlSource *source, uint64_t address)
 
 	if (!symbol)
 		return (FlValue){ FL_VALUE_NONE };
-	return (FlValue){ FL_VALUE_SYMBOL, (uint32_t)symbol->name.size, symbol->name.data, address };
+	return (FlValue){ FL_VALUE_SYMBOL, (uint32_t)symbol->name.size, symbol->name.data,
+			  address };
 }
 
 /* The format of a stack prints exactly 8 callers, however many there are. */

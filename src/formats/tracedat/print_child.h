@@ -21,6 +21,7 @@ bool fl_print_child_add(FlPrintChild *child, const FlRecord *record, const char 
 
 /*
  * Prints the first @done queued records and empties the queue; text is left alone where the format
- * is rejected. Unless the outcome is FL_PRINT_DONE, record @done is the cause and the child is lost.
+ * is rejected. Unless the outcome is FL_PRINT_DONE, record @done is the cause and the child is
+ * lost.
  */
 FlPrintOutcome fl_print_child_run(FlPrintChild *child, GStringChunk *store, size_t *done);

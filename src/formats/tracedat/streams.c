@@ -80,7 +80,8 @@ bool fl_dat_add_stream(FlDat *dat, FlDatStream *stream, bool packed, GError **er
 			       stream->cpu, stream->offset);
 	if (dat->unpacked_bytes > fl_max_unpacked_bytes(dat->file.size))
 		return fl_fail(error, FL_ERROR_LIMIT,
-			       "the data at offset %" PRIu64 " unpacks to over %d times the file's size",
+			       "the data at offset %" PRIu64
+			       " unpacks to over %d times the file's size",
 			       stream->offset, FL_MAX_PACKING_RATIO);
 	return true;
 }

@@ -69,10 +69,12 @@ static bool read_container(FlDat *dat, GError **error)
 			       "the version at offset 10 is \"%.8s\"; expected 6 or 7", version);
 	if (byte_order > 1)
 		return fl_fail(error, FL_ERROR_CORRUPT,
-			       "the byte order at offset 12 is %d; expected 0 or 1", (int)byte_order);
+			       "the byte order at offset 12 is %d; expected 0 or 1",
+			       (int)byte_order);
 	if (dat->long_bytes != 4 && dat->long_bytes != 8)
 		return fl_fail(error, FL_ERROR_CORRUPT,
-			       "the word size at offset 13 is %d; expected 4 or 8", dat->long_bytes);
+			       "the word size at offset 13 is %d; expected 4 or 8",
+			       dat->long_bytes);
 	if (!fl_dat_check_page_size(dat->page_bytes, 14, error))
 		return false;
 

@@ -124,10 +124,11 @@ static void note_buffer_clock(FlDat *dat, const char *buffer, const char *clock)
 	if (!dat->buffers)
 		fl_dat_note_clock(dat, (FlSpan){ clock, strlen(clock) });
 	else if (*clock && dat->source.clock && strcmp(clock, dat->source.clock) != 0)
-		fl_source_warn(&dat->source,
-			       "the buffer \"%.64s\" uses the clock %.32s, not %s: its times may not "
-			       "line up with the others",
-			       buffer, clock, dat->source.clock);
+		fl_source_warn(
+			&dat->source,
+			"the buffer \"%.64s\" uses the clock %.32s, not %s: its times may not "
+			"line up with the others",
+			buffer, clock, dat->source.clock);
 }
 
 static bool read_buffer(Sections *sections, FlCursor option, GError **error)
@@ -292,9 +293,10 @@ bool fl_dat_read_version7(FlDat *dat, FlCursor *cur, GError **error)
 	else if (strcmp(packing, "zlib") == 0)
 		dat->packing = FL_DAT_ZLIB;
 	else if (strcmp(packing, "none") != 0)
-		return fl_fail(error, FL_ERROR_UNSUPPORTED,
-			       "the compression at offset 18 is \"%.16s\"; expected none, zstd or zlib",
-			       packing);
+		return fl_fail(
+			error, FL_ERROR_UNSUPPORTED,
+			"the compression at offset 18 is \"%.16s\"; expected none, zstd or zlib",
+			packing);
 	dat->source.compression = g_strdup(packing);
 
 	if (!follow_options(&sections, options, error) || !walk_sections(&sections, *cur, error) ||

@@ -65,7 +65,8 @@ static Role find_vector_role(FlStrings *names, const FlEventType *type)
 	const char *suffix = strrchr(type->bare_name, '_');
 
 	if (!suffix ||
-	    !(g_str_has_prefix(type->name, "irq_vectors/") || g_str_has_prefix(type->name, "ipi/")) ||
+	    !(g_str_has_prefix(type->name, "irq_vectors/") ||
+	      g_str_has_prefix(type->name, "ipi/")) ||
 	    (strcmp(suffix, "_entry") != 0 && strcmp(suffix, "_exit") != 0))
 		return (Role){ FL_FACT_NONE };
 	return (Role){ strcmp(suffix, "_entry") == 0 ? FL_FACT_HARDIRQ_ENTRY : FL_FACT_HARDIRQ_EXIT,
@@ -86,7 +87,8 @@ static Role find_role(FlStrings *names, const FlEventType *type)
 			      .state = find_field(type, known_events[i].state) };
 		/* Some kernels leave the pid out of task_rename: it is then the record's own. */
 		if ((known_events[i].pid && !role.pid && role.kind != FL_FACT_RENAME) ||
-		    (known_events[i].other && !role.other) || (known_events[i].state && !role.state))
+		    (known_events[i].other && !role.other) ||
+		    (known_events[i].state && !role.state))
 			break;
 		return role;
 	}

@@ -153,9 +153,9 @@ static void join_round(Indexer *indexer)
 
 		fl_part_join(part);
 		if (part->block_count)
-			feed->part_span_ns = MAX(
-				part->blocks[part->block_count - 1].last_ns - part->blocks[0].first_ns,
-				0);
+			feed->part_span_ns = MAX(part->blocks[part->block_count - 1].last_ns -
+							 part->blocks[0].first_ns,
+						 0);
 		indexer->out_of_order += part->out_of_order;
 		indexer->damaged += part->damaged;
 		if (!indexer->damage)
@@ -201,9 +201,7 @@ static void close_gaps(Indexer *indexer)
 			lost += (uint64_t)MAX(gap->lost, 0);
 		}
 	}
-	indexer->file->lost_events = lost + file->source->lost_elsewhere;
-	indexer->file->gaps = gaps;
-	indexer->file->uncounted_gaps = uncounted;
+	indexer->file->losses = (FlLosses){ lost + file->source->lost_elsewhere, gaps, uncounted };
 }
 
 static void add_warnings(const Indexer *indexer)
@@ -214,17 +212,18 @@ static void add_warnings(const Indexer *indexer)
 	if (indexer->damaged)
 		fl_source_warn(source, "%s (damaged places skipped: %" PRIu64 ")", indexer->damage,
 			       indexer->damaged);
-	if (file->gaps > file->uncounted_gaps)
+	if (file->losses.gaps > file->losses.uncounted_gaps)
 		fl_source_warn(source, "%s%" PRIu64 " events were lost in %" PRIu64 " gap%s",
-			       file->uncounted_gaps ? "at least " : "",
-			       file->lost_events - source->lost_elsewhere, file->gaps,
-			       file->gaps == 1 ? "" : "s");
-	else if (file->gaps)
+			       file->losses.uncounted_gaps ? "at least " : "",
+			       file->losses.events - source->lost_elsewhere, file->losses.gaps,
+			       file->losses.gaps == 1 ? "" : "s");
+	else if (file->losses.gaps)
 		fl_source_warn(source, "an unknown number of events was lost in %" PRIu64 " gap%s",
-			       file->gaps, file->gaps == 1 ? "" : "s");
+			       file->losses.gaps, file->losses.gaps == 1 ? "" : "s");
 	if (indexer->out_of_order)
 		fl_source_warn(source,
-			       "%" PRIu64 " events have a time before an earlier event of their CPU; "
+			       "%" PRIu64
+			       " events have a time before an earlier event of their CPU; "
 			       "they keep their recorded order",
 			       indexer->out_of_order);
 }
@@ -269,8 +268,8 @@ bool fl_index_file(FlTrace *trace, uint32_t file_index, FlProgress *progress, GE
 	while (indexer.complete_ns != INT64_MAX) {
 		fl_parallel_for(1 + indexer.round->len, run_job, &indexer);
 		join_round(&indexer);
-		fl_progress_set(progress, (double)indexer.chunks_planned /
-						  (double)MAX(indexer.chunks, 1));
+		fl_progress_set(progress,
+				(double)indexer.chunks_planned / (double)MAX(indexer.chunks, 1));
 		plan_round(&indexer);
 	}
 	run_job(&indexer, 0, 0);

@@ -29,7 +29,8 @@ static inline bool fl_interrupts_unwind(FlInterrupts *stack, int32_t key)
 	return false;
 }
 
-static inline void fl_interrupts_enter(FlInterrupts *stack, const FlTrack *track, const FlFact *fact)
+static inline void fl_interrupts_enter(FlInterrupts *stack, const FlTrack *track,
+				       const FlFact *fact)
 {
 	fl_interrupts_unwind(stack, fact->other);
 	stack->depth %= FL_MAX_OPEN_INTERRUPTS;

@@ -16,8 +16,9 @@ FlLife *fl_lives_start(FlLives *lives, int32_t pid, int64_t time_ns)
 
 	FlLife *life = fl_arena_alloc(lives->arena, sizeof(FlLife));
 	life->state = FL_STATE_IDLE;
-	life->task =
-		(FlTask){ .pid = pid, .number = tasks->len, .file = lives->file, .born_ns = time_ns };
+	life->task = (FlTask){
+		.pid = pid, .number = tasks->len, .file = lives->file, .born_ns = time_ns
+	};
 	g_ptr_array_add(tasks, &life->task);
 	fl_pid_map_add(lives->pids, &life->task);
 	return life;
@@ -77,5 +78,6 @@ void fl_life_finish(const FlLives *lives, FlLife *life, int64_t end_ns)
 	/* A file saves one name for each pid: that of its last user. */
 	if (saved && (!life->self_named || !task->name) &&
 	    fl_pid_map_latest(lives->pids, task->pid) == task)
-		fl_life_name(life, end_ns, fl_strings_add(lives->trace->names, saved, strlen(saved)));
+		fl_life_name(life, end_ns,
+			     fl_strings_add(lives->trace->names, saved, strlen(saved)));
 }

@@ -22,7 +22,8 @@ void fl_part_free(FlPart *part)
 	g_free(part);
 }
 
-/* Searches need ordered times. Returns how many had to change; the reader still has the real ones. */
+/* Searches need ordered times. Returns how many had to change; the reader still has the real ones.
+ */
 static uint32_t force_order(FlRecord *records, uint32_t count)
 {
 	uint32_t changed = 0;
@@ -74,7 +75,8 @@ static void add_block(FlPart *part, FlPartReader *reader, uint32_t chunk)
 	block->first_ns = records[0].time_ns;
 	block->last_ns = records[count - 1].time_ns;
 	if (fl_block_is_wide(block)) {
-		int64_t *times = block->times = fl_arena_alloc(reader->arena, count * sizeof(*times));
+		int64_t *times = block->times =
+			fl_arena_alloc(reader->arena, count * sizeof(*times));
 		for (uint32_t i = 0; i < count; i++)
 			times[i] = records[i].time_ns;
 	} else if (!packed) {
@@ -109,7 +111,8 @@ static void add_chunk(FlPart *part, FlPartReader *reader, uint32_t index)
 			i < chunk->losses->len ? &g_array_index(chunk->losses, FlLoss, i) : NULL;
 		uint32_t end = loss ? loss->before : chunk->count;
 		if (end > done)
-			fl_facts_read(&part->facts, reader->facts, chunk->records + done, end - done);
+			fl_facts_read(&part->facts, reader->facts, chunk->records + done,
+				      end - done);
 		if (loss)
 			add_loss(part, part->events + end, loss->count);
 		done = end;
@@ -177,5 +180,6 @@ void fl_part_join(FlPart *part)
 
 	int64_t floor_ns = first_row ? fl_stream_time_of_row(stream, first_row - 1) : 0;
 	for (size_t i = 0; part->out_of_order && i < part->facts.count; i++)
-		floor_ns = part->facts.items[i].time_ns = MAX(part->facts.items[i].time_ns, floor_ns);
+		floor_ns = part->facts.items[i].time_ns =
+			MAX(part->facts.items[i].time_ns, floor_ns);
 }

@@ -18,12 +18,12 @@
 typedef struct {
 	FlCpu *tracks;
 	uint32_t index;
-	bool known;	       /* whether @current holds; NULL is then the idle task */
-	bool presumed;	       /* from an event's pid rather than from a switch */
+	bool known;    /* whether @current holds; NULL is then the idle task */
+	bool presumed; /* from an event's pid rather than from a switch */
 	FlLife *current;
-	size_t current_slice;  /* in its task's track */
+	size_t current_slice;	/* in its task's track */
 	int64_t blind_until_ns; /* the end of a gap in the CPU's switches */
-	int32_t last_prev;     /* with @last_stream, tells a second buffer's copy of a switch */
+	int32_t last_prev;	/* with @last_stream, tells a second buffer's copy of a switch */
 	uint32_t last_stream;
 	guint last_activity; /* 1 + index of the run that more events may extend */
 	FlInterrupts hardirqs, softirqs;
@@ -213,10 +213,9 @@ static void note_activity(FlSchedule *schedule, Cpu *cpu, FlLife *life, const Fl
 {
 	FlActivity run = { fact->time_ns, MAX(fact->until_ns, fact->time_ns),
 			   life ? &life->task : NULL, cpu->index };
-	FlActivity *last =
-		cpu->last_activity
-			? &g_array_index(schedule->activity, FlActivity, cpu->last_activity - 1)
-			: NULL;
+	FlActivity *last = cpu->last_activity ? &g_array_index(schedule->activity, FlActivity,
+							       cpu->last_activity - 1)
+					      : NULL;
 
 	if (last && last->task == run.task) {
 		last->end_ns = MAX(last->end_ns, run.end_ns);
@@ -319,8 +318,8 @@ static inline void replay_fact(FlSchedule *schedule, Cpu *cpu, uint32_t stream, 
 		break;
 	case FL_FACT_WAKING:
 	case FL_FACT_WAKEUP:
-		replay_wake(lives, fl_lives_get_alive(lives, fact->pid, fact->time_ns), trace_stream,
-			    fact);
+		replay_wake(lives, fl_lives_get_alive(lives, fact->pid, fact->time_ns),
+			    trace_stream, fact);
 		break;
 	case FL_FACT_WAKEUP_NEW:
 		replay_wake(lives, get_newborn(lives, fact), trace_stream, fact);

@@ -10,7 +10,8 @@ void fl_schedule_free(FlSchedule *schedule);
 /* The arena of whichever thread replays next. */
 void fl_schedule_use_arena(FlSchedule *schedule, FlArena *arena);
 
-/* Says, ahead of their replay, which kinds of fact a stream holds. @stream counts within the file. */
+/* Says, ahead of their replay, which kinds of fact a stream holds. @stream counts within the file.
+ */
 void fl_schedule_expect(FlSchedule *schedule, uint32_t stream, uint32_t kinds);
 
 /*

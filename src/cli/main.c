@@ -1,0 +1,96 @@
+#include "cli/cli.h"
+
+#include "base/text.h"
+
+#include <locale.h>
+#include <malloc.h>
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#define HEAP_BLOCK_BYTES (16 << 20)
+
+void fl_cli_print_message(const char *prefix, const char *message)
+{
+	g_autoptr(GString) line = g_string_new(NULL);
+
+	fl_append_printable(line, message, strlen(message));
+	fprintf(stderr, "flameline: %s%s\n", prefix, line->str);
+}
+
+void fl_cli_print_warnings(const GPtrArray *warnings)
+{
+	for (guint i = 0; i < warnings->len; i++)
+		fl_cli_print_message("warning: ", warnings->pdata[i]);
+}
+
+static void print_usage(FILE *out)
+{
+	fputs("Usage: flameline [COMMAND] FILE... [OPTION...]\n\n"
+	      "Shows kernel traces: trace.dat files and ftrace text.\n\n"
+	      "  view     Open the timeline in a browser (the default)\n",
+	      out);
+	for (const FlQuery *const *query = fl_queries; *query; query++)
+		if ((*query)->summary)
+			fprintf(out, "  %-8s %s\n", (*query)->name, (*query)->summary);
+	fputs("\n\"flameline COMMAND --help\" lists a command's options.\n", out);
+}
+
+/* Files are mapped, so one that shrinks while open faults on the next read. */
+static void exit_on_bus_error(int signal_number G_GNUC_UNUSED)
+{
+	static const char message[] = "flameline: an open file was truncated or cannot be read\n";
+
+	G_GNUC_UNUSED ssize_t written = write(STDERR_FILENO, message, sizeof(message) - 1);
+	_exit(FL_EXIT_FAILED);
+}
+
+static bool run(char **words, GError **error)
+{
+	const FlQuery *query = fl_query_find(words[0]);
+	bool is_report = query && query->summary;
+	bool named = is_report || strcmp(words[0], "view") == 0;
+	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+
+	if (!named && words[0][0] != '-' && !strpbrk(words[0], "./") && access(words[0], F_OK))
+		return fl_fail(error, FL_ERROR_USAGE,
+			       "\"%s\" is neither a command nor a file; see flameline --help",
+			       words[0]);
+	if (!named)
+		g_strv_builder_add(builder, "view");
+	g_strv_builder_addv(builder, (const char **)words);
+
+	g_auto(GStrv) args = g_strv_builder_end(builder);
+	return is_report ? fl_cli_report(query, &args, error) : fl_cli_view(&args, error);
+}
+
+int main(int argc, char **argv)
+{
+	g_autoptr(GError) error = NULL;
+
+	setlocale(LC_CTYPE, "C.UTF-8");
+	signal(SIGBUS, exit_on_bus_error);
+	/* A frame's buffers would otherwise go back to the kernel, and fault in again for the next.
+	 */
+	mallopt(M_MMAP_THRESHOLD, HEAP_BLOCK_BYTES);
+	mallopt(M_TRIM_THRESHOLD, HEAP_BLOCK_BYTES);
+
+	if (argc < 2) {
+		print_usage(stderr);
+		return FL_EXIT_USAGE;
+	}
+	if (g_strv_contains((const char *[]){ "--help", "-h", "help", NULL }, argv[1])) {
+		print_usage(stdout);
+		return FL_EXIT_DONE;
+	}
+	if (strcmp(argv[1], "--version") == 0) {
+		puts("flameline " FL_VERSION);
+		return FL_EXIT_DONE;
+	}
+	if (run(argv + 1, &error))
+		return FL_EXIT_DONE;
+	fl_cli_print_message("", error->message);
+	return error->domain == G_OPTION_ERROR || g_error_matches(error, FL_ERROR, FL_ERROR_USAGE)
+		       ? FL_EXIT_USAGE
+		       : FL_EXIT_FAILED;
+}

@@ -1,0 +1,7 @@
+/* The entries of the table of queries. docs/commands.md and docs/api.md describe each. */
+#pragma once
+#include "query/query.h"
+
+extern const FlQuery fl_query_info, fl_query_events, fl_query_tasks;
+extern const FlQuery fl_query_layout, fl_query_frame, fl_query_overview, fl_query_at;
+extern const FlQuery fl_query_rows, fl_query_locate, fl_query_event, fl_query_search;
