@@ -503,6 +503,7 @@ static void test_files_as_people_save_them(void)
 			g_free(variants[v]);
 		}
 	}
+	check_error("# tracer: nop\r" HEAD "a: b=1\r", FL_ERROR_UNSUPPORTED, "carriage return");
 	check("<!DOCTYPE html>\n<script>'# tracer: '</script>\n<script class=\"trace-data\">\n"
 	      "# tracer: nop\n" HEAD "tracing_mark_write: </script>\n  </script>\n</html>",
 	      TEXT, "ftrace/print <tracing_mark_write: </script>>\n");

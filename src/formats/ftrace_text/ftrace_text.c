@@ -77,6 +77,18 @@ static size_t line_number(FlChars file, const char *at)
 	return number;
 }
 
+/* Read as it is, such a file would be one long comment or event. */
+static bool check_line_endings(FlChars text, GError **error)
+{
+	FlChars start = chars_trim_end(chars_first(text, FL_FTEXT_MAX_LINE));
+
+	if (chars_find_char(start, '\n') || !chars_find_char(start, '\r'))
+		return true;
+	return fl_fail(
+		error, FL_ERROR_UNSUPPORTED,
+		"line 1: lines end in a carriage return alone; save the file with LF or CRLF");
+}
+
 static bool check_readable(FlChars file, const FlTally *tally, GError **error)
 {
 	if (tally->untimed > tally->events)
@@ -137,7 +149,8 @@ FlSource *fl_ftrace_text_open(const FlInput *input, FlProgress *progress, GError
 	reader->streams = g_ptr_array_new_with_free_func(free_stream);
 	reader->extent = fl_ftext_find_extent(file);
 	fl_ftext_check_end(&reader->extent, input->cut_off);
-	if (!fl_ftext_build_index(reader, &tally, progress, error) ||
+	if (!check_line_endings(reader->extent.text, error) ||
+	    !fl_ftext_build_index(reader, &tally, progress, error) ||
 	    !check_readable(file, &tally, error))
 		return NULL;
 
