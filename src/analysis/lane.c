@@ -93,8 +93,10 @@ bool fl_lane_fold(FlLane *lane, const FlTrack *track, const FlViewport *view)
 	if (!track->count || track->end_ns < view->start_ns ||
 	    track->levels[0]->start_ns >= view->end_ns)
 		return false;
+	FlCell empty = { FL_EMPTY_SUMMARY };
+	empty.sum.rest_value = FL_STATE_IDLE;
 	for (uint32_t x = 0; x < view->width; x++)
-		lane->cells[x] = (FlCell){ FL_EMPTY_SUMMARY };
+		lane->cells[x] = empty;
 	g_array_set_size(lane->wide, 0);
 	fold_nodes(&(Fold){ lane, track, *view }, track->level_count - 1, 0);
 	return true;

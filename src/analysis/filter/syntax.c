@@ -102,6 +102,7 @@ static bool parse_number(const char *text, __int128 *number)
 
 	if (!g_ascii_isdigit(*digits))
 		return false;
+	errno = 0;
 	*number = g_ascii_strtoull(digits, &end, g_ascii_strncasecmp(digits, "0x", 2) ? 10 : 16);
 	*number = *text == '-' ? -*number : *number;
 	return !*end && !errno;
