@@ -47,11 +47,17 @@ function oklch(lightness: number, chroma: number, hueDegrees: number): Pixel {
 
 const TASK_COLOURS = 233;
 const GOLDEN_ANGLE = 137.508;
+const YELLOW_HUE = 100;
 
 /** Colours for tasks by number. Neighbours get distant hues, and one ink is legible on all. */
 export function taskColours(lightness: number): (colourNumber: number) => Pixel {
-  const table = Uint32Array.from({ length: TASK_COLOURS }, (_, index) =>
-    oklch(lightness + 0.035 * ((index % 3) - 1), 0.105, index * GOLDEN_ANGLE),
-  );
+  const table = Uint32Array.from({ length: TASK_COLOURS }, (_, index) => {
+    const hue = index * GOLDEN_ANGLE;
+    // Hues recur after 8, 13 or 21 steps; the shade, on a cycle of its own, then differs.
+    const shade = ((index * Math.SQRT2) % 1) - 0.5;
+    // Yellows turn muddy unless they are lighter than the rest.
+    const lift = 0.05 * Math.cos(((hue - YELLOW_HUE) * Math.PI) / 180);
+    return oklch(lightness + lift + 0.15 * shade, 0.115 - 0.04 * shade, hue);
+  });
   return (colourNumber) => table[colourNumber % TASK_COLOURS] ?? CLEAR;
 }

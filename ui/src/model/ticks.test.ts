@@ -15,7 +15,7 @@ test("labels have as many decimals as the step needs", () => {
   ]);
   assert.deepEqual(labels(81_275_163_630n, 81_275_163_650n).slice(0, 2), [
     "81.275 163 630 s",
-    "81.275 163 635 s",
+    "81.275 163 640 s",
   ]);
 });
 

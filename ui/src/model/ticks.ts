@@ -15,7 +15,8 @@ const LABEL_GAP_CSS_PX = 48;
 function labelOf(timeNs: bigint, stepNs: bigint, clock: Clock): string {
   if (clock === "ticks") return timeNs.toString().replace(/\B(?=(\d{3})+$)/g, " ");
   const [seconds = "", fraction = ""] = formatTime(timeNs, clock).split(".");
-  const decimals = fraction.slice(0, Math.max(0, 10 - stepNs.toString().length));
+  const needed = Math.max(0, 10 - stepNs.toString().length);
+  const decimals = fraction.slice(0, needed > 3 ? 3 * Math.ceil(needed / 3) : needed);
   return `${seconds}${decimals && "."}${decimals.replace(/(\d{3})(?=\d)/g, "$1 ")} s`;
 }
 
@@ -29,7 +30,7 @@ function stepFor(range: Range, widthCssPx: number, clock: Clock): bigint {
   }
 }
 
-/** Starts at or before the left edge, so that labels slide out of view instead of vanishing. */
+/** Starts at the last labelled tick at or before the left edge. */
 export function ticksFor(range: Range, widthCssPx: number, clock: Clock): Tick[] {
   if (widthCssPx < 1) return [];
   const stepNs = stepFor(range, widthCssPx, clock);

@@ -26,7 +26,7 @@ export function Notices(): JSX.Element {
       {filterError.value !== null && (
         <p class="notice error" role="alert">
           <span>
-            <b>Filter not applied:</b> {oneLine(filterError.value)}
+            <b>Filter not applied:</b> {oneLine(filterError.value.replace(/^filter: /, ""))}
             {isActive(filter.value) && (
               <span class="muted"> (The previous filter is still in use.)</span>
             )}

@@ -41,7 +41,9 @@ function paintAxis(pen: Pen, size: Size): void {
     pen.fillStyle = css("border-strong");
     rule(pen, size.scale, cssPx, label ? 4 : SCALE_HEIGHT - 3, SCALE_HEIGHT);
     pen.fillStyle = css("muted");
-    if (label) pen.fillText(label, cssPx + 5, 13);
+    // A label cut by an edge would read as another number.
+    if (label && cssPx >= 0 && cssPx + 5 + pen.measureText(label).width <= size.width)
+      pen.fillText(label, cssPx + 5, 13);
   }
   const selected = draftSelection.value ?? selection.value;
   if (selected) {

@@ -5,6 +5,7 @@ import { STATE } from "../model/frame";
 import { pixelOf } from "../model/range";
 import { screenTop, SLICE_BAND, type Row } from "../model/rows";
 import { ticksFor } from "../model/ticks";
+import { isCpuTrack } from "../model/tracks";
 import { theme } from "../state/theme";
 import { clock } from "../state/trace";
 import { plot, rows, scrollTop, visibleRows } from "../state/tracks";
@@ -18,14 +19,12 @@ const MIN_LABEL_CHARS = 3;
 
 export const ticks = computed(() => ticksFor(range.value, plot.value.width, clock.value));
 
-/** `text`, cut with an ellipsis to fit; empty if too little would be left to read. */
-function fitted(pen: Pen, text: string, room: number): string {
+/** `text` if it fits, else cut with an ellipsis if allowed and enough is left to read, else empty. */
+function fitted(pen: Pen, text: string, room: number, mayCut: boolean): string {
   const width = pen.measureText(text).width;
   if (width <= room) return text;
+  if (!mayCut) return "";
   const chars = Array.from(text);
-  // "hog 135" reads better as "hog" than as "hog 1…".
-  const name = text.replace(/ \d+$/, "");
-  if (name !== text) return fitted(pen, name, room);
   for (let keep = Math.floor((chars.length * room) / width); keep >= MIN_LABEL_CHARS; keep--) {
     const cut = `${chars.slice(0, keep).join("")}…`;
     if (pen.measureText(cut).width <= room) return cut;
@@ -33,7 +32,13 @@ function fitted(pen: Pen, text: string, room: number): string {
   return "";
 }
 
-function paintTile(pen: Pen, { width, scale }: Size, tile: Tile, top: number): void {
+function paintTile(
+  pen: Pen,
+  { width, scale }: Size,
+  tile: Tile,
+  top: number,
+  onCpu: boolean,
+): void {
   const { canvas } = tile;
   const deviceWidth = Math.round(width * scale);
   const left = pixelOf(range.value, deviceWidth, tile.range.start) / scale;
@@ -59,7 +64,9 @@ function paintTile(pen: Pen, { width, scale }: Size, tile: Tile, top: number): v
     const quiet = state === STATE.sleeping || state === STATE.unknown;
     pen.fillStyle = theme.value.css(quiet ? "muted" : "slice-text");
     const room = end - start - 2 * LABEL_PAD_CSS_PX;
-    if (room > 0) pen.fillText(fitted(pen, oneLine(text), room), (start + end) / 2, middle + 4);
+    // The start of a task's name says something; that of "runnable" or "CPU 12" misleads.
+    if (room > 0)
+      pen.fillText(fitted(pen, oneLine(text), room, onCpu), (start + end) / 2, middle + 4);
   }
 }
 
@@ -75,7 +82,7 @@ function paintRow(pen: Pen, size: Size, row: Row): void {
   pen.fillStyle = css(isLastSticky ? "border-strong" : "border");
   pen.fillRect(0, top + row.height - 1, size.width, 1);
   const tile = tiles.value.get(row.track);
-  if (tile) paintTile(pen, size, tile, top);
+  if (tile) paintTile(pen, size, tile, top, isCpuTrack(row.track));
 }
 
 export function paintTracks(pen: Pen, size: Size): void {
