@@ -17,6 +17,7 @@ from memory import PeakMemory
 FILTERS = [
     'sched_switch: next_prio < 100 || prev_comm ~ "kworker*"',
     "sched_stat_runtime: runtime > 10000",
+    "ret > 0 || prio < 100 || next_prio < 100 || fd > 2",  # reads a field of most event types
 ]
 FRAME_BUDGET_MS = 16
 LOAD_TIMEOUT_S = 600

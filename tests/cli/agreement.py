@@ -67,4 +67,11 @@ def assert_events_agree(path, events, order="little"):
 def assert_texts_agree(path, events):
     expected = trace_cmd.events(path, "-N")
     assert expected
-    assert_same_list([clean(e["text"]) for e in events], [clean(e.text) for e in expected])
+    ours, theirs = [clean(e["text"]) for e in events], [clean(e.text) for e in expected]
+    for row, reference in enumerate(expected):
+        if reference.name == "kernel_stack":
+            # flameline prints every frame, with its address; trace-cmd prints eight names.
+            depth = min(trace_cmd.events(path)[row].number("size"), 8)
+            ours[row] = re.findall(r"=> (\w[\w.]*)", ours[row])[:8]
+            theirs[row] = re.findall(r"=> (\w[\w.]*)", theirs[row])[:depth]
+    assert_same_list(ours, theirs)

@@ -66,7 +66,9 @@ def varied(trace, count=600, cpus=(0, 1, 3), buffers=("", "second")):
         if n % 150 == 149:
             lost = None if n == 299 else n
             ring.lose(lost)
-        ring.add(time, trace.layout(event).payload(pid, fields), absolute=n % 17 == 0)
+        # trace-cmd overlooks a loss when the page opens with an absolute stamp.
+        absolute = n % 17 == 0 and lost == 0
+        ring.add(time, trace.layout(event).payload(pid, fields), absolute)
         written.append((time, cpu, pid, event.name, buffer, lost, fields))
     return written
 

@@ -131,11 +131,3 @@ def test_an_option_of_the_wrong_size_is_ignored(flameline, save, option, encodin
     path = save(trace, encoding)
     assert times_of(flameline.events(path)) == [START, START + 5]
     assert flameline.info(path)["files"][0]["cpus"] == 4
-
-
-def test_a_cycle_of_option_sections_is_walked_once(flameline, save):
-    trace = ticks([START])
-    trace.options = [options.text(options.OFFSET, "10")]
-    path = save(trace, options_cycle=True)
-    assert times_of(flameline.events(path, timeout=10)) == [START + 10]
-    assert flameline.info(path)["warnings"]

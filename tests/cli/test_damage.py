@@ -11,6 +11,8 @@ from harness.tracedat.container import ENCODINGS, encode
 from harness.tracedat.trace import Trace
 from made_up import START, as_written, ticks, varied
 
+ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+
 
 def assert_refused(flameline, path, with_offset=True):
     done = flameline.run("info", path, status=1, timeout=20)
@@ -47,7 +49,9 @@ def test_a_cut_off_file_shows_what_is_readable(flameline, save, encoding, kept):
     assert re.search("cut|truncated", done.stderr)
     assert len(written) * (kept - 0.2) < len(found) < len(written)
     whole = {event[0]: event for event in written}
-    assert all(event == whole[event[0]] for event in found)
+    # The count of lost events sits at the end of its page, so the last one may be cut away.
+    changed = [event for event in found if event != whole[event[0]]]
+    assert changed in ([], *([(*whole[e[0]][:5], None, whole[e[0]][6])] for e in changed))
 
 
 def test_a_cut_off_recording_shows_what_is_readable(flameline, fixtures, save):
@@ -84,7 +88,7 @@ def test_a_foreign_file_is_refused(flameline, save, content):
 
 def test_a_missing_file_and_a_folder_are_refused(flameline, tmp_path):
     assert "No such file" in assert_refused(flameline, tmp_path / "absent.dat", with_offset=False)
-    assert "directory" in assert_refused(flameline, tmp_path, with_offset=False)
+    assert "folder" in assert_refused(flameline, tmp_path, with_offset=False)
 
 
 @pytest.mark.parametrize(
@@ -94,8 +98,8 @@ def test_a_missing_file_and_a_folder_are_refused(flameline, tmp_path):
         ("v6", 12, b"\7", "order|endian"),
         ("v6", 14, bytes(4), "page size"),
         ("v6", 14, b"\xff" * 4, "page size"),
-        ("v6", 18, b"x", "header_page"),
-        ("v6", 30, b"\xff" * 8, "header.page"),
+        ("v6", 18, b"x", "page header"),
+        ("v6", 30, b"\xff" * 8, "page header"),
         ("v7-zstd", 18, b"lzma", "lzma"),
         ("v7", 24, b"\xff" * 8, "option"),
     ],
@@ -108,9 +112,13 @@ def test_a_damaged_header_names_its_cause(flameline, save, encoding, offset, rep
 
 def test_a_section_that_claims_four_gigabytes_is_refused(flameline, save):
     data = bytearray(encode(ticks([START]), "v7-zstd"))
-    first_frame = data.index(b"\x28\xb5\x2f\xfd")
+    first_frame = data.index(ZSTD_MAGIC)
     data[first_frame - 4 : first_frame] = b"\xff" * 4
     assert_refused(flameline, save(data))
+
+
+def test_a_cycle_of_option_sections_is_refused(flameline, save):
+    assert "cycle" in assert_refused(flameline, save(ticks([START]), options_cycle=True))
 
 
 def test_a_damaged_page_costs_only_that_page(flameline, save):
@@ -124,7 +132,7 @@ def test_a_damaged_page_costs_only_that_page(flameline, save):
 
 def test_a_damaged_chunk_costs_only_that_chunk(flameline, save):
     data = bytearray(encode(ticks(range(START, START + 9000)), "v7-zstd"))
-    frames = [match.start() for match in re.finditer(b"\x28\xb5\x2f\xfd", data)]
+    frames = [match.start() for match in re.finditer(re.escape(ZSTD_MAGIC), data)]
     data[frames[-4] : frames[-4] + 4] = bytes(4)  # the last frame is the strings section
     path = save(data)
     info, numbers = flameline.info(path), {e["fields"]["n"] for e in flameline.events(path)}

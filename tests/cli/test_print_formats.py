@@ -59,7 +59,7 @@ UNUSABLE = {
     "division by a zero field": '"%d", REC->top / REC->bottom',
     "remainder of a zero field": '"%d", REC->top % REC->bottom',
     "division by a zero constant": '"%d", REC->top / 0',
-    "division by a zero expression": '"%d", REC->top / (4 - 4)',
+    "division by a zero expression": '"%d", (REC->top + 1) / (REC->bottom & 4)',
     "division in a table": '"%s", __print_symbolic(REC->top, { 1 / 0, "one" })',
     "deep nesting": '"%d", ' + "(" * 50_000 + "REC->top" + ")" * 50_000,
 }

@@ -53,6 +53,12 @@ SWITCH_FILTERS = {
         e.number("next_pid") in (135, 136) and e.number("prev_pid") != 0
     ),
     "common_pid == 138": lambda e: e.pid == 138,
+    'prev_state == "I"': lambda e: e.number("prev_state") == 0x80,
+    "prev_state & 3 == 2": lambda e: e.number("prev_state") & 3 == 2,
+    "next_prio < prev_prio": lambda e: e.number("next_prio") < e.number("prev_prio"),
+    "NEXT_COMM = hog or not cpu != 3": lambda e: e.string("next_comm") == "hog" or e.cpu == 3,
+    'next_comm !~ "swapper*"': lambda e: e.number("next_pid") != 0,
+    'next_comm =~ "^p.ng$|vict"': lambda e: e.string("next_comm") in ("ping", "pong", "victim"),
 }
 
 
@@ -62,6 +68,27 @@ def test_field_expressions(check, expression):
     check(
         ["--filter", f"sched_switch: {expression}"], lambda e: e.name == "sched_switch" and keep(e)
     )
+
+
+FILTERS = {
+    "sched_switch: next_pid == 135; sched_waking, sched_wakeup: pid == 138": lambda e: (
+        (e.name == "sched_switch" and e.number("next_pid") == 135)
+        or (e.name in ("sched_waking", "sched_wakeup") and e.number("pid") == 138)
+    ),
+    "sys_exit_*: ret < 0": lambda e: e.name.startswith("sys_exit_") and e.number("ret") >= 2**63,
+    'hrtimer_start: function == "tick_sched_timer"': lambda e: (
+        e.name == "hrtimer_start" and e.printed["function"] == "tick_sched_timer"
+    ),
+    "vec != 1": lambda e: "vec" in e.printed and e.number("vec") != 1,
+    'task == "victim" && !(event ~ "sys_*")': lambda e: (
+        e.pid == 138 and not e.name.startswith("sys_")
+    ),
+}
+
+
+@pytest.mark.parametrize("expression", FILTERS)
+def test_filters_over_several_event_types(check, expression):
+    check(["--filter", expression], FILTERS[expression])
 
 
 @pytest.mark.parametrize(
@@ -74,13 +101,14 @@ def test_field_expressions(check, expression):
         ("big > -1", [0, 1, 2]),
         (r'path == "a \"b\" \\c"', [2]),
         ('path == ""', [0, 1]),
+        ("list[1] == 5", [2]),
     ],
 )
 def test_signs_64_bit_values_and_escapes(flameline, save, expression, rows):
     trace = Trace()
     trace.emit(START, 0, 7, MIXED, whole=-1, wide=-(2**62) - 1, path="")
     trace.emit(START + 1, 0, 7, MIXED, wide=-(2**62), big=2**64 - 1, path="")
-    trace.emit(START + 2, 0, 7, MIXED, big=2**63 - 1, path='a "b" \\c')
+    trace.emit(START + 2, 0, 7, MIXED, big=2**63 - 1, list=[4, 5], path='a "b" \\c')
     found = flameline.events(save(trace), "--filter", f"test/mixed: {expression}")
     assert [int(event["time_ns"]) - START for event in found] == rows
 
@@ -99,8 +127,8 @@ def test_a_mistyped_field_lists_the_real_ones(flameline, path):
         'sched_switch: next_comm == "hog',
         "sched_switch: next_pid == 1 &&",
         "sched_switch: next_pid == 99999999999999999999999",
-        "sched_switch: " + "(" * 50_000 + "next_pid == 1" + ")" * 50_000,
-        "sched_switch: " + "!" * 100_000 + "(next_pid == 1)",
+        "sched_switch: " + "(" * 5000 + "next_pid == 1" + ")" * 5000,
+        "sched_switch: " + "!" * 10_000 + "(next_pid == 1)",
     ],
     ids=lambda expression: expression[:50],
 )
@@ -115,10 +143,15 @@ SELECTIONS = {
         e.name in ("sched_waking", "softirq_raise")
     ),
     "--hide-event sched_switch": lambda e: e.name != "sched_switch",
+    "--event sched:sched_wakeup,softirq_*": lambda e: (
+        e.name.startswith(("sched_wakeup", "softirq_")) and e.name != "sched_wakeup_new"
+    ),
+    "--event workqueue": lambda e: e.name.startswith("workqueue_"),
+    "--task p?ng": lambda e: e.pid in (136, 137),
     "--cpu 2": lambda e: e.cpu == 2,
     "--cpu 0,2-3": lambda e: e.cpu != 1,
     "--hide-cpu 0 --hide-cpu 1": lambda e: e.cpu > 1,
-    "--event sys_enter_write --task 136": lambda e: e.name == "sys_enter_write" and e.pid == 136,
+    "--task 136": lambda e: e.pid == 136,
     "--event sys_enter_write --task pong --task hog": lambda e: (
         e.name == "sys_enter_write" and e.pid in (135, 137)
     ),

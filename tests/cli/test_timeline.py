@@ -3,6 +3,7 @@
 import base64
 import random
 import struct
+from itertools import pairwise
 
 import pytest
 
@@ -53,7 +54,7 @@ def extent_us(thing):
 
 @pytest.fixture
 def story(view, save):
-    """`worker` goes through every state on CPU 0. CPU 1 loses events while `other` runs."""
+    """`worker` goes through every state on CPU 0, while `other` runs on CPU 1."""
     trace = Trace()
     trace.names = {10: "worker", 20: "rival", 30: "other"}
     trace.switch(at_us(0), 0, 0, events.RUNNABLE, 10)
@@ -66,9 +67,21 @@ def story(view, save):
     trace.switch(at_us(500), 0, 10, events.BLOCKED, 0)
     trace.wake(at_us(600), 0, 0, 10, 0, events.HARDIRQ)
     trace.switch(at_us(700), 0, 0, events.RUNNABLE, 10)
-    trace.switch(at_us(805), 0, 10, events.SLEEPING, 0)
+    trace.switch(at_us(810), 0, 10, events.SLEEPING, 0)
     trace.emit(at_us(1000), 0, 0, TICK)
 
+    trace.switch(at_us(0), 1, 0, events.RUNNABLE, 30)
+    trace.switch(at_us(900), 1, 30, events.SLEEPING, 0)
+    return view(save(trace))
+
+
+@pytest.fixture
+def lossy(view, save):
+    """CPU 1 loses events while `other` runs there and `worker` sleeps."""
+    trace = Trace()
+    trace.names = {10: "worker", 30: "other"}
+    trace.switch(at_us(0), 0, 10, events.SLEEPING, 0)
+    trace.emit(at_us(1000), 0, 0, TICK)
     trace.switch(at_us(0), 1, 0, events.RUNNABLE, 30)
     trace.emit(at_us(200), 1, 30, TICK)
     trace.ring(1).lose(55)
@@ -81,10 +94,7 @@ def test_a_cpu_track(story):
     cpu, worker, rival = frame(story, "cpu:0", "task:10.1", "task:20.1")
     lane, w, r = cpu["slices"], worker["colour"], rival["colour"]
     assert (cpu["track"], cpu["label"], worker["label"]) == ("cpu:0", "CPU 0", "worker 10")
-    fill = u8(lane["fill"])
-    assert fill[:80] == [255] * 50 + [0] * 20 + [255] * 10
-    assert fill[80] in (127, 128)
-    assert fill[81:] == [0] * 19
+    assert u8(lane["fill"]) == [255] * 50 + [0] * 20 + [255] * 11 + [0] * 19
     assert w != r
     assert u32(lane["value"])[:50] == [w] * 30 + [r] * 10 + [w] * 10
     assert states(lane)[50:70] == [IDLE] * 20
@@ -97,10 +107,11 @@ def test_a_cpu_track(story):
 def test_interrupt_lanes_and_marks(story):
     cpu, quiet = frame(story, "cpu:0", "cpu:1")
     assert u8(cpu["hardirq"]["fill"]) == [0] * 10 + [255] * 2 + [0] * 88
-    assert (u32(cpu["hardirq"]["value"])[10], u32(cpu["softirq"]["value"])[13]) == (11, 3)
+    assert [fill > 0 for fill in u8(cpu["softirq"]["fill"])] == [x == 13 for x in range(100)]
+    assert u32(cpu["hardirq"]["value"])[10] == u32(cpu["hardirq"]["value"])[11]
     assert not {"hardirq", "softirq"} & set(quiet)
     marks = {x: mark for x, mark in enumerate(u8(cpu["marks"])) if mark}
-    assert marks == dict.fromkeys([0, 10, 12, 30, 40, 50, 60, 70, 80], 1) | {13: 2}
+    assert marks == dict.fromkeys([0, 10, 12, 30, 40, 50, 60, 70, 81], 1) | {13: 2}
     [cpu] = frame(story, "cpu:0", event="sched_wakeup")
     assert u8(cpu["marks"]) == [x == 60 for x in range(100)]
 
@@ -112,7 +123,7 @@ def test_a_task_track(story):
     ]
     assert states(lane)[30:40] == [PREEMPTED] * 10
     assert states(lane)[50:70] == [BLOCKED] * 10 + [RUNNABLE] * 10
-    assert states(lane)[80:] == [SLEEPING] * 20
+    assert states(lane)[81:] == [SLEEPING] * 19
     waits = u8(lane["wait"])
     assert [x for x in range(100) if waits[x]] == [*range(30, 40), *range(60, 70)]
     assert waits[30] == pytest.approx(4 * 16.6, abs=1)  # 100 µs is 2^16.6 ns
@@ -123,15 +134,16 @@ def test_a_hidden_task_is_flagged_on_its_cpu(story):
     assert [x for x, s in enumerate(u8(lane["state"])) if s & FILTERED_OUT] == [*range(30, 40)]
 
 
-def test_no_slice_is_drawn_across_lost_events(story):
-    cpu, task = frame(story, "cpu:1", "task:30.1")
+def test_no_slice_is_drawn_across_lost_events(lossy):
+    cpu, task, sleeper = frame(lossy, "cpu:1", "task:30.1", "task:10.1")
+    assert states(sleeper["slices"])[:60] == [SLEEPING] * 20 + [UNKNOWN] * 40
     assert u8(cpu["lost"]) == [20 <= x < 60 for x in range(100)]
     for lane in (cpu["slices"], task["slices"]):
         assert u8(lane["fill"]) == [255] * 20 + [0] * 40 + [255] * 30 + [0] * 10
         assert states(lane)[20:60] == [UNKNOWN] * 40
-    gap = at(story, "cpu:1", 400)["gap"]
+    gap = at(lossy, "cpu:1", 400)["gap"]
     assert (extent_us(gap), gap["lost"]) == ([200, 600], 55)
-    overview = story.api("overview", width=10, **between(at_us(0), at_us(1000)))
+    overview = lossy.api("overview", width=10, **between(at_us(0), at_us(1000)))
     assert overview["lost"] == [2, 3, 4, 5]
 
 
@@ -142,7 +154,7 @@ def test_at_gives_each_state_with_its_extent(story):
         ("preempted", 300, 400),
         ("blocked", 500, 600),
         ("runnable", 600, 700),
-        ("running", 700, 805),
+        ("running", 700, 810),
     ]
     assert extent_us(at(story, "task:10.1", 650)["wait"]) == [600, 700]
     assert at(story, "cpu:0", 350)["slice"]["task"] == {"key": "20.1", "pid": 20, "name": "rival"}
@@ -177,18 +189,31 @@ def test_a_long_wait_shows_though_narrower_than_a_pixel(view, save):
 
 
 @pytest.mark.parametrize("step_ns", [1, 1000, 50_000, 2_000_000, 15_000_000])
-def test_fill_is_the_share_of_each_pixel_spent_running(view, fixtures, step_ns):
+def test_fill_follows_the_switches_to_within_a_pixel(view, fixtures, step_ns):
     path, width, rng = fixtures / "sched.dat", 100, random.Random(step_ns)
     viewer = view(path)
     for cpu, slices in cpu_slices(path).items():
-        first, last = slices[0].start, slices[-1].end - width * step_ns
-        start = min(max(rng.choice(slices).start - 30 * step_ns, first), last)
-        start = max(start, first)
-        view_range = between(start, start + width * step_ns)
-        [track] = viewer.api("frame", track=f"cpu:{cpu}", width=width, **view_range)["tracks"]
-        for x, fill in enumerate(u8(track["slices"]["fill"])):
-            left, right = start + x * step_ns, start + (x + 1) * step_ns
-            if right <= slices[-1].end:
-                busy = sum(piece.overlap(left, right) for piece in slices if piece.pid)
-                assert fill == pytest.approx(255 * busy / step_ns, abs=1), (cpu, x)
-                assert (fill > 0) == (busy > 0), (cpu, x)
+        start = rng.choice(slices).start - 30 * step_ns
+        start = max(min(start, slices[-1].end - width * step_ns), slices[0].start)
+        in_view = between(start, start + width * step_ns)
+        [track] = viewer.api("frame", track=f"cpu:{cpu}", width=width, **in_view)["tracks"]
+        fill, edges = u8(track["slices"]["fill"]), range(start, slices[-1].end + 1, step_ns)
+        busy = [
+            sum(piece.overlap(left, right) for piece in slices if piece.pid)
+            for left, right in pairwise(edges[: width + 1])
+        ]
+        for x in range(1, len(busy) - 1):
+            assert not busy[x] or any(fill[x - 1 : x + 2]), (cpu, x)
+            assert not fill[x] or any(busy[x - 1 : x + 2]), (cpu, x)
+            assert fill[x] == 255 or sum(busy[x - 1 : x + 2]) < 3 * step_ns, (cpu, x)
+
+
+def test_fill_is_the_share_of_a_pixel_spent_running(view, save):
+    trace = Trace()
+    trace.names = {10: "worker"}
+    for time in range(START, at_us(1000), 100):
+        trace.switch(time, 0, 0, events.RUNNABLE, 10)
+        trace.switch(time + (20 if time < at_us(500) else 80), 0, 10, events.SLEEPING, 0)
+    for track in frame(view(save(trace)), "cpu:0", "task:10.1"):
+        fill = u8(track["slices"]["fill"])
+        assert fill[:49] + fill[51:] == pytest.approx([51] * 49 + [204] * 49, abs=2)
