@@ -4,6 +4,7 @@ project(flameline VERSION 0.1.0 LANGUAGES C)
 option(FLAMELINE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(FLAMELINE_WERROR "Treat warnings as errors" OFF)
 option(FLAMELINE_TESTS "Build the C tests" OFF)
+option(FLAMELINE_FUZZ "Link the fuzz targets with libFuzzer; needs Clang" OFF)
 set(FLAMELINE_UI_DIR "${CMAKE_SOURCE_DIR}/build/ui" CACHE PATH "The bundled page to embed")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -25,6 +26,9 @@ if(FLAMELINE_SANITIZE)
 	add_compile_options(-O1 -fsanitize=address,undefined -fno-sanitize-recover=all
 		-fno-omit-frame-pointer)
 	add_link_options(-fsanitize=address,undefined)
+endif()
+if(FLAMELINE_FUZZ)
+	add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
 find_package(PkgConfig REQUIRED)

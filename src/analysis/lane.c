@@ -22,14 +22,14 @@ static void add_wide_slice(const Fold *fold, FlSlice slice)
 	FlWideSlice wide = { fl_viewport_edge(&fold->view, slice.start_ns),
 			     fl_viewport_edge(&fold->view, slice.end_ns), slice };
 	FlCell *cells = fold->lane->cells;
-	int64_t weight_ns = MAX(fold->view.pixel_ns, 1);
 	FlSummary sum = FL_EMPTY_SUMMARY;
 
 	fl_summary_add_slice(&sum, slice.end_ns - slice.start_ns, slice.value);
-	sum.running_ns = sum.running_ns ? weight_ns : 0;
+	FlBackdrop backdrop = sum.running_ns ? FL_BACKDROP_RUN : FL_BACKDROP_REST;
+	sum.running_ns = 0;
 	for (uint32_t x = wide.x0; x < wide.x1; x++) {
 		fl_summary_add(&cells[x].sum, &sum);
-		cells[x].covered_ns += weight_ns;
+		cells[x].backdrop = backdrop;
 	}
 	if (wide.x1 - wide.x0 >= 2 && slice.start_ns >= fold->view.start_ns)
 		cells[wide.x0].begins = true;
@@ -97,6 +97,9 @@ bool fl_lane_fold(FlLane *lane, const FlTrack *track, const FlViewport *view)
 	empty.sum.rest_value = FL_STATE_IDLE;
 	for (uint32_t x = 0; x < view->width; x++)
 		lane->cells[x] = empty;
+	if (track->levels[0]->start_ns > view->start_ns)
+		lane->cells[fl_viewport_pixel(view, track->levels[0]->start_ns)].backdrop =
+			FL_BACKDROP_REST;
 	g_array_set_size(lane->wide, 0);
 	fold_nodes(&(Fold){ lane, track, *view }, track->level_count - 1, 0);
 	return true;

@@ -8,9 +8,13 @@
 
 #define FL_LABEL_PIXELS 24
 
+/* The slice wider than a pixel, if any, that fills what narrower ones leave of a cell. */
+typedef enum { FL_BACKDROP_NONE, FL_BACKDROP_REST, FL_BACKDROP_RUN } FlBackdrop;
+
 typedef struct {
-	FlSummary sum;
-	int64_t covered_ns;
+	FlSummary sum;	    /* its running time leaves out the backdrop's */
+	int64_t covered_ns; /* by what is narrower than a pixel */
+	FlBackdrop backdrop;
 	bool begins; /* a slice of two pixels or more */
 } FlCell;
 
@@ -30,3 +34,18 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(FlLane, fl_lane_clear)
 
 /* Replaces the lane's contents. False, leaving them alone, if the track is not in view. */
 bool fl_lane_fold(FlLane *lane, const FlTrack *track, const FlViewport *view);
+
+/* The share of the pixel spent running: 255 for all of it, and at least 1 for any. */
+static inline uint8_t fl_cell_get_fill(const FlCell *cell, const FlViewport *view)
+{
+	int64_t rest_ns = cell->backdrop ? MAX(view->pixel_ns - cell->covered_ns, 1) : 0;
+	int64_t running_ns =
+		cell->sum.running_ns + (cell->backdrop == FL_BACKDROP_RUN ? rest_ns : 0);
+	int64_t total_ns = cell->covered_ns + rest_ns;
+
+	if (cell->sum.longest_ns[FL_LONGEST_RUN] < 0)
+		return 0;
+	if (running_ns == total_ns)
+		return 255;
+	return (uint8_t)MAX(255 * (double)running_ns / (double)total_ns, 1);
+}

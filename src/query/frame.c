@@ -44,15 +44,6 @@ static bool get_viewport(const FlRequest *request, FlViewport *view, GError **er
 	return true;
 }
 
-static uint8_t encode_fill(const FlCell *cell)
-{
-	if (cell->sum.longest_ns[FL_LONGEST_RUN] < 0)
-		return 0;
-	if (cell->sum.running_ns == cell->covered_ns)
-		return 255;
-	return (uint8_t)MAX(255 * (double)cell->sum.running_ns / (double)cell->covered_ns, 1);
-}
-
 static uint8_t encode_wait(const FlCell *cell)
 {
 	int64_t wait_ns = cell->sum.longest_ns[FL_LONGEST_WAIT];
@@ -105,7 +96,7 @@ static void put_lane(FlJson *json, const char *key, const Frame *frame, FlLane *
 	for (uint32_t x = 0; x < width; x++) {
 		const FlCell *cell = &lane->cells[x];
 		uint32_t subject = fl_slice_subject(cell->sum.run_value);
-		any_fill |= fills[x] = encode_fill(cell);
+		any_fill |= fills[x] = fl_cell_get_fill(cell, &frame->view);
 		states[x] =
 			fl_slice_state(cell->sum.rest_value) | (cell->begins ? STATE_BEGINS : 0);
 		if (shown_tasks && fills[x] && !shown_tasks[subject])

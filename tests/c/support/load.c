@@ -1,0 +1,93 @@
+#include "load.h"
+
+#include "formats/formats.h"
+#include "query/query.h"
+
+GBytes *test_read_fixture(const char *name)
+{
+	g_autofree char *path = g_build_filename(FL_FIXTURES, name, NULL);
+	g_autoptr(GError) error = NULL;
+	char *data = NULL;
+	size_t size = 0;
+
+	g_file_get_contents(path, &data, &size, &error);
+	g_assert_no_error(error);
+	return g_bytes_new_take(data, size);
+}
+
+FlTrace *test_try_load(const void *data, size_t size, GError **error)
+{
+	g_autoptr(GBytes) bytes = g_bytes_new(data, size);
+	g_autoptr(FlInput) input = fl_input_new(bytes, "test");
+
+	return fl_format_load(&input, 1, NULL, error);
+}
+
+static FlTrace *load(const void *data, size_t size)
+{
+	g_autoptr(GError) error = NULL;
+	FlTrace *trace = test_try_load(data, size, &error);
+
+	g_assert_no_error(error);
+	return trace;
+}
+
+FlTrace *test_load_fixture(const char *name)
+{
+	g_autoptr(GBytes) bytes = test_read_fixture(name);
+
+	return load(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+}
+
+FlTrace *test_load_text(const char *text)
+{
+	return load(text, strlen(text));
+}
+
+FlSelection *test_select(const FlTrace *trace, const char *expression)
+{
+	g_autoptr(GError) error = NULL;
+	FlSelection *selection = fl_selection_new(trace, &(FlCriteria){ expression }, &error);
+
+	g_assert_no_error(error);
+	return selection;
+}
+
+/* @words are the query's name, then names and values of parameters. */
+static void run_query(FlWorkspace *workspace, FlOutputFormat format, const char *const *words)
+{
+	g_autoptr(FlRequest) request = fl_request_new(fl_query_find(words[0]), format);
+	g_autoptr(GError) error = NULL;
+
+	for (words++; *words; words += 2)
+		g_assert_true(fl_request_add(request, words[0], words[1], NULL));
+	if (fl_query_run(request, workspace, &error))
+		g_assert_true(g_utf8_validate(request->out->str, (gssize)request->out->len, NULL));
+	else
+		g_assert_error(error, FL_ERROR, FL_ERROR_USAGE);
+}
+
+#define RUN(format, ...) run_query(workspace, format, (const char *const[]){ __VA_ARGS__, NULL })
+
+void test_run_queries(FlTrace *trace)
+{
+	g_autoptr(FlWorkspace) workspace = fl_workspace_new(trace);
+	char key[FL_KEY_BYTES];
+	g_autofree char *cpu = g_strconcat(
+		"cpu:", trace->cpu_count ? fl_cpu_format_key(trace->cpus, key) : "0", NULL);
+	g_autofree char *task = g_strconcat(
+		"task:",
+		trace->tasks->len > 1 ? fl_task_format_key(trace->tasks->pdata[1], key) : "1.1",
+		NULL);
+
+	RUN(FL_OUTPUT_TEXT, "info");
+	RUN(FL_OUTPUT_CSV, "tasks");
+	RUN(FL_OUTPUT_JSON, "events", "limit", "300");
+	RUN(FL_OUTPUT_TEXT, "events", "limit", "50", "filter", "next_comm ~ '*a*' || pid > 5");
+	RUN(FL_OUTPUT_JSON, "layout");
+	RUN(FL_OUTPUT_JSON, "overview", "width", "100");
+	RUN(FL_OUTPUT_JSON, "frame", "width", "300", "track", cpu, "track", task);
+	RUN(FL_OUTPUT_JSON, "at", "track", cpu);
+	RUN(FL_OUTPUT_JSON, "at", "track", task);
+	RUN(FL_OUTPUT_JSON, "event", "id", "0.3");
+}
