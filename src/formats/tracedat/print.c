@@ -13,7 +13,10 @@
  */
 #define MAX_STRIKES_PER_TYPE 64
 #define MAX_STRIKES 1024
-#define STRIKES_FOR_A_HANG (MAX_STRIKES / 4)
+
+static const unsigned strikes_for[] = { [FL_PRINT_CRASHED] = 1,
+					[FL_PRINT_BAD_FORMAT] = MAX_STRIKES_PER_TYPE,
+					[FL_PRINT_HUNG] = MAX_STRIKES / 8 };
 
 struct FlDatPrinter {
 	const FlDat *dat;
@@ -136,9 +139,8 @@ static void print_records(FlDatPrinter *printer, const FlRecord *records, const 
 		FlPrintOutcome outcome = fl_print_child_run(child, store, &done);
 		next += done;
 		if (outcome != FL_PRINT_DONE) {
-			unsigned strikes = outcome == FL_PRINT_HUNG ? STRIKES_FOR_A_HANG : 1;
-			printer->strikes += strikes;
-			printer->type_strikes[records[rows[next++]].type] += strikes;
+			printer->strikes += strikes_for[outcome];
+			printer->type_strikes[records[rows[next++]].type] += strikes_for[outcome];
 			g_clear_pointer(&child, fl_print_child_free);
 		}
 	}

@@ -12,13 +12,16 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define MAX_RECORDS 2048
 #define MAX_TEXT_BYTES (128 << 10)
 #define HEAP_BYTES ((rlim_t)512 << 20)
-#define STALL_MS 3000
+/* A full queue takes about 5 ms. The clock on the wall is only for a child that is stuck idle. */
+#define QUEUE_CPU_US 400000
+#define STALL_MS 30000
 #define REJECTED UINT32_MAX
 #define CHILD_FD 3
 /* Zeros after each record end a string that the record does not. */
@@ -27,6 +30,7 @@
 typedef struct {
 	uint32_t count;
 	atomic_uint done;
+	atomic_bool parsing;
 	FlRecord records[MAX_RECORDS];
 	uint32_t text_sizes[MAX_RECORDS];
 	uint8_t payloads[FL_DAT_MAX_PAGE_BYTES + PADDING_BYTES];
@@ -56,6 +60,18 @@ static char *resolve_symbol(void *kallsyms, unsigned long long *address, char **
 	return name;
 }
 
+/* Lines of `0xADDRESS : "text"`. libtraceevent's own reader overruns on any other line. */
+static void add_printk_formats(struct tep_handle *tep, FlSpan text)
+{
+	for (FlSpan span; fl_span_next_line(&text, &span);) {
+		char *line = strndup(span.data, span.size), *rest;
+		unsigned long long address = strtoull(line, &rest, 16);
+		if (strncmp(rest, " : \"", 4) == 0 && strlen(rest) >= strlen(" : \"x\""))
+			tep_register_print_string(tep, rest + 3, address);
+		free(line);
+	}
+}
+
 static struct tep_handle *new_parser(const FlDat *dat, const FlKallsyms *kallsyms)
 {
 	struct tep_handle *tep = tep_alloc();
@@ -66,11 +82,7 @@ static struct tep_handle *new_parser(const FlDat *dat, const FlKallsyms *kallsym
 	tep_set_long_size(tep, dat->long_bytes);
 	tep_set_page_size(tep, (int)dat->page_bytes);
 	tep_set_function_resolver(tep, resolve_symbol, (void *)kallsyms);
-	if (dat->printk_text.size) {
-		char *text = strndup(dat->printk_text.data, dat->printk_text.size);
-		tep_parse_printk_formats(tep, text);
-		free(text);
-	}
+	add_printk_formats(tep, dat->printk_text);
 	return tep;
 }
 
@@ -93,9 +105,12 @@ static void print_queue(const FlDat *dat, struct tep_handle *tep, uint8_t *state
 	for (uint32_t i = 0; i < shared->count && used + MAX_TEXT_BYTES <= sizeof(shared->texts);
 	     i++) {
 		const FlRecord *record = &shared->records[i];
-		if (states[record->type] == FORMAT_UNREAD)
+		if (states[record->type] == FORMAT_UNREAD) {
+			shared->parsing = true;
 			states[record->type] = parse_format(
 				tep, &g_array_index(dat->formats, FlDatFormat, record->type));
+			shared->parsing = false;
+		}
 
 		shared->text_sizes[i] = REJECTED;
 		if (states[record->type] == FORMAT_GOOD) {
@@ -132,6 +147,8 @@ static void confine(int fd)
 	for (int standard = 0; standard < CHILD_FD; standard++)
 		dup2(null_fd, standard);
 	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
+	for (const int *fault = (int[]){ SIGSEGV, SIGBUS, SIGFPE, SIGPROF, 0 }; *fault; fault++)
+		signal(*fault, SIG_DFL);
 	prctl(PR_SET_NAME, "flameline-print");
 }
 
@@ -143,10 +160,10 @@ G_GNUC_NORETURN static void serve(const FlDat *dat, const FlKallsyms *kallsyms, 
 	char byte;
 
 	while (TEMP_FAILURE_RETRY(read(CHILD_FD, &byte, 1)) == 1) {
-		alarm(60); /* in case the parent dies while this hangs */
 		tep = tep ? tep : new_parser(dat, kallsyms);
+		setitimer(ITIMER_PROF, &(struct itimerval){ .it_value.tv_usec = QUEUE_CPU_US },
+			  NULL);
 		print_queue(dat, tep, states, shared);
-		alarm(0);
 		send(CHILD_FD, &byte, 1, MSG_NOSIGNAL);
 	}
 	_exit(0);
@@ -216,11 +233,16 @@ static FlPrintOutcome wait_for(FlPrintChild *child)
 
 	if (send(child->fd, &byte, 1, MSG_NOSIGNAL) != 1)
 		return FL_PRINT_CRASHED;
-	for (unsigned seen = 0; TEMP_FAILURE_RETRY(poll(&ready, 1, STALL_MS)) == 0;
-	     seen = child->shared->done)
-		if (child->shared->done <= seen)
-			return FL_PRINT_HUNG;
-	return read(child->fd, &byte, 1) == 1 ? FL_PRINT_DONE : FL_PRINT_CRASHED;
+	if (TEMP_FAILURE_RETRY(poll(&ready, 1, STALL_MS)) == 0)
+		return FL_PRINT_HUNG;
+	if (read(child->fd, &byte, 1) == 1)
+		return FL_PRINT_DONE;
+
+	siginfo_t death = { 0 };
+	waitid(P_PID, (id_t)child->pid, &death, WEXITED | WNOWAIT);
+	if (death.si_status == SIGPROF)
+		return FL_PRINT_HUNG;
+	return child->shared->parsing ? FL_PRINT_BAD_FORMAT : FL_PRINT_CRASHED;
 }
 
 FlPrintOutcome fl_print_child_run(FlPrintChild *child, GStringChunk *store, size_t *done)

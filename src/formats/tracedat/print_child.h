@@ -10,7 +10,7 @@
 
 typedef struct FlPrintChild FlPrintChild;
 
-typedef enum { FL_PRINT_DONE, FL_PRINT_CRASHED, FL_PRINT_HUNG } FlPrintOutcome;
+typedef enum { FL_PRINT_DONE, FL_PRINT_CRASHED, FL_PRINT_BAD_FORMAT, FL_PRINT_HUNG } FlPrintOutcome;
 
 /* NULL if no process can be started. */
 FlPrintChild *fl_print_child_new(const FlDat *dat, const FlKallsyms *kallsyms);
