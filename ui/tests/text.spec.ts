@@ -32,8 +32,8 @@ test("each user of a reused pid has its own track", async ({ viewer }) => {
   await viewer.open("names.dat", "tracks=task:5000.1,task:5000.2,task:5000.3");
   await expect(viewer.tracks).toHaveText([
     "reuse-first 5000",
-    "reuse-second 5000",
-    "reuse-third 5000",
+    "reuse-second 5000 #2",
+    "reuse-third 5000 #3",
   ]);
 });
 

@@ -27,3 +27,7 @@ test("numbers and pointers are not quoted", () => {
   assert.equal(fieldExpression("a/b", "ip", "0xffffffff81000000"), "a/b: ip == 0xffffffff81000000");
   assert.equal(fieldExpression("a/b", "comm", "007"), 'a/b: comm == "007"');
 });
+
+test("an array is compared element by element", () => {
+  assert.equal(fieldExpression("a/b", "args", "[3, -1]"), "a/b: args[0] == 3 && args[1] == -1");
+});

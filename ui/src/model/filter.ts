@@ -18,6 +18,7 @@ export interface Filter extends Record<Facet, Choice> {
   target: Target;
 }
 
+const MAX_ARRAY_ITEMS = 16;
 const ANY: Choice = { mode: "only", keys: [] };
 
 export const NO_FILTER: Filter = {
@@ -55,6 +56,11 @@ export function toggled(choice: Choice, key: string): Choice {
 
 /** An expression for the events of one type whose field has this value. */
 export function fieldExpression(eventName: string, field: string, value: string): string {
+  // The language compares arrays an element at a time.
+  if (/^\[-?\d+(, -?\d+)*\]$/.test(value)) {
+    const items = value.slice(1, -1).split(", ").slice(0, MAX_ARRAY_ITEMS);
+    return `${eventName}: ${items.map((item, at) => `${field}[${at}] == ${item}`).join(" && ")}`;
+  }
   const isNumber = /^(-?(0|[1-9]\d*)|0x[0-9a-f]+)$/.test(value);
   const literal = isNumber ? value : `"${value.replace(/["\\]/g, "\\$&")}"`;
   return `${eventName}: ${field} == ${literal}`;

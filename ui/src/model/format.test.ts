@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { formatDuration, formatTime, lostLabel, oneLine } from "./format";
+import { formatDuration, formatTime, lostLabel, oneLine, taskLabel } from "./format";
 
 test("times keep all nine decimals", () => {
   assert.equal(formatTime(80_564_013_583n, "ns"), "80.564013583");
@@ -31,4 +31,10 @@ test("control characters become visible, and other text is left alone", () => {
   assert.equal(oneLine("two\nlines\t\x1b[0m\n"), "two␊lines␉␛[0m");
   assert.equal(oneLine("a\u202eb"), "a\ufffdb");
   assert.equal(oneLine("<b>café 日本</b>"), "<b>café 日本</b>");
+});
+
+test("tasks that share a name and a pid are told apart", () => {
+  const labels = ["7.1", "7.2", "7.1@1"].map((key) => taskLabel({ key, pid: 7, name: "sh" }));
+  assert.deepEqual(labels, ["sh 7", "sh 7 #2", "sh 7 @1"]);
+  assert.equal(taskLabel({ key: null, pid: 0, name: "<idle>" }), "<idle>");
 });

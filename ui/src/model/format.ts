@@ -1,4 +1,5 @@
 /** Times, durations and counts as text. Some trace clocks count ticks, which have no seconds. */
+import type { Task } from "../api/types";
 
 export type Clock = "ns" | "ticks";
 
@@ -33,8 +34,11 @@ export function formatDuration(durationNs: number, clock: Clock, exact = false):
   return `${(durationNs / size).toFixed(exact ? decimals : Math.min(3, decimals))} ${unit}`;
 }
 
-export function taskLabel(task: { name: string; pid: number }): string {
-  return task.pid === 0 ? task.name : `${task.name} ${task.pid}`;
+/** Later users of a pid end in "#2" and so on, and tasks of later files in "@1". */
+export function taskLabel({ key, pid, name }: Task): string {
+  if (key === null) return name;
+  const [generation = "1", file] = key.slice(key.indexOf(".") + 1).split("@");
+  return `${name} ${pid}${generation === "1" ? "" : ` #${generation}`}${file ? ` @${file}` : ""}`;
 }
 
 /** A CPU's key as a name; the key of a later file carries that file's position. */

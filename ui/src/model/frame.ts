@@ -1,5 +1,5 @@
 /** One track of a `frame` answer, decoded into arrays with an element for each device pixel. */
-import type { WireLane, WireTrack } from "../api/types";
+import type { Label, WireLane, WireTrack } from "../api/types";
 
 /** The low bits of a lane's `state` column, and a label's `state`. */
 export const STATE = {
@@ -24,6 +24,9 @@ export interface Lane {
 
 export interface TrackFrame {
   track: string;
+  /** For a task, its colour number on the CPU tracks. */
+  colour: number | undefined;
+  labels: readonly (Label & { faded: boolean })[];
   slices: Lane | null;
   hardirq: Lane | null;
   softirq: Lane | null;
@@ -50,9 +53,14 @@ function decodeLane(lane: WireLane | undefined): Lane | null {
 }
 
 export function decodeTrack(wire: WireTrack): TrackFrame {
+  const slices = decodeLane(wire.slices);
+  const isFaded = ({ x0, x1 }: Label): boolean =>
+    ((slices?.state[(x0 + x1) >> 1] ?? 0) & FILTERED_OUT) !== 0;
   return {
     track: wire.track,
-    slices: decodeLane(wire.slices),
+    colour: wire.colour,
+    labels: (wire.slices?.labels ?? []).map((label) => ({ ...label, faded: isFaded(label) })),
+    slices,
     hardirq: decodeLane(wire.hardirq),
     softirq: decodeLane(wire.softirq),
     marks: wire.marks ? bytesOf(wire.marks) : null,

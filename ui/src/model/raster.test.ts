@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { CLEAR, parseHex } from "./colour";
 import { decodeTrack, FILTERED_OUT, STATE } from "./frame";
-import { Bitmap, INKS, rasterise } from "./raster";
+import { Bitmap, INKS, rasterise, waitScaleEnd } from "./raster";
 import { lanesOf, SLICE_BAND, TASK_LANES } from "./rows";
 
 const palette = {
@@ -23,7 +23,8 @@ function draw(track, columns, scale = 1) {
   };
   const width = columns.length;
   const bitmap = new Bitmap(new Uint32Array(width * lanesOf(track).height * scale), width, scale);
-  rasterise(bitmap, decodeTrack({ track, slices }), palette);
+  const frame = decodeTrack({ track, slices });
+  rasterise(bitmap, frame, palette, waitScaleEnd([frame]));
   return (x, [top, bottom]) =>
     Array.from(
       { length: (bottom - top) * scale },
@@ -64,6 +65,18 @@ test("a long wait in one pixel is deeper and wider than a short one", () => {
     [1, 0, 0, 7, 7, 0],
   );
   assert.equal(read(3, TASK_LANES.wait)[0], palette["wait-long"]);
+});
+
+test("the longest wait stands out among long ones, and short ones alone do not", () => {
+  const depths = (...waitsNs) => {
+    const read = draw(
+      "task:1.1",
+      waitsNs.map((ns) => [0, STATE.runnable, 0, 4 * Math.log2(ns)]),
+    );
+    return waitsNs.map((_, x) => 8 - count(read(x, TASK_LANES.wait), CLEAR));
+  };
+  assert.deepEqual(depths(30e6, 3e9), [3, 7]);
+  assert.deepEqual(depths(1e3, 3e3), [1, 2]);
 });
 
 test("both spellings of a style sheet's colour are read", () => {

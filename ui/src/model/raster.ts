@@ -29,9 +29,9 @@ export interface Palette extends Record<(typeof INKS)[number], Pixel> {
   task: (colourNumber: number) => Pixel;
 }
 
-/** Waits are drawn on a logarithmic scale between these, in the `wait` column's 4 × log2(ns). */
-const SHORT_WAIT = 4 * Math.log2(10e3);
-const LONG_WAIT = 4 * Math.log2(20e6);
+/** The wait scale, in the column's 4 × log2(ns): it spans a factor of 1,000 and ends at 1 ms or more. */
+const WAIT_SCALE_SPAN = 4 * Math.log2(1000);
+const LEAST_WAIT_SCALE_END = 4 * Math.log2(1e6);
 const FADE = 0.8;
 
 export class Bitmap {
@@ -91,12 +91,17 @@ function drawInterrupts(bitmap: Bitmap, lane: Lane, band: Band, ink: Pixel, grou
   });
 }
 
+/** The scale follows the longest wait on any track, so that it stands out on a slow machine too. */
+export function waitScaleEnd(frames: readonly TrackFrame[]): number {
+  const longest = frames.map((frame) => Math.max(...(frame.slices?.wait ?? [])));
+  return Math.max(LEAST_WAIT_SCALE_END, ...longest);
+}
+
 /** Longer waits hang lower and are redder; long ones are widened, so that one pixel is enough. */
-function drawWaits(bitmap: Bitmap, wait: Uint8Array, palette: Palette): void {
+function drawWaits(bitmap: Bitmap, wait: Uint8Array, palette: Palette, scaleEnd: number): void {
   const [top, bottom] = TASK_LANES.wait;
   const spread = Math.round(bitmap.scale);
-  const lengthOf = (code = 0): number =>
-    clamp((code - SHORT_WAIT) / (LONG_WAIT - SHORT_WAIT), 0, 1);
+  const lengthOf = (code = 0): number => clamp(1 - (scaleEnd - code) / WAIT_SCALE_SPAN, 0, 1);
   const inks = Array.from({ length: 17 }, (_, step) =>
     mix(palette["wait-short"], palette["wait-long"], (step / 16) ** 2),
   );
@@ -134,11 +139,16 @@ function drawGaps(bitmap: Bitmap, lost: Uint8Array, palette: Palette): void {
 }
 
 /** What the track does not cover stays transparent. */
-export function rasterise(bitmap: Bitmap, frame: TrackFrame, palette: Palette): void {
+export function rasterise(
+  bitmap: Bitmap,
+  frame: TrackFrame,
+  palette: Palette,
+  waitEnd: number,
+): void {
   const { slices, hardirq, softirq, marks, lost } = frame;
   bitmap.pixels.fill(CLEAR);
   if (slices) drawSlices(bitmap, slices, palette, isCpuTrack(frame.track));
-  if (slices?.wait) drawWaits(bitmap, slices.wait, palette);
+  if (slices?.wait) drawWaits(bitmap, slices.wait, palette, waitEnd);
   if (hardirq) drawInterrupts(bitmap, hardirq, CPU_LANES.hardirq, palette.hardirq, palette.surface);
   if (softirq) drawInterrupts(bitmap, softirq, CPU_LANES.softirq, palette.softirq, palette.surface);
   if (lost) drawGaps(bitmap, lost, palette);

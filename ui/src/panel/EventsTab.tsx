@@ -39,11 +39,19 @@ function columnsFor(total: number): Column<TraceEvent>[] {
       cell: (event) => timeText(event.time_ns),
     },
     { title: "CPU", width: chars(4), class: "number", cell: (event) => event.cpu_key },
-    { title: "Task", width: chars(15), cell: (event) => oneLine(event.task) },
+    {
+      title: "Task",
+      width: `minmax(${chars(8)}, ${chars(15)})`,
+      cell: (event) => oneLine(event.task),
+    },
     { title: "PID", width: chars(7), class: "number", cell: (event) => event.pid },
     { title: "Flags", width: chars(5), class: "muted", cell: (event) => event.flags },
-    { title: "Event", width: chars(26), cell: (event) => oneLine(shortName(event.name)) },
-    { title: "Text", width: "minmax(20ch, 1fr)", cell: textOf },
+    {
+      title: "Event",
+      width: `minmax(${chars(13)}, ${chars(26)})`,
+      cell: (event) => oneLine(shortName(event.name)),
+    },
+    { title: "Text", width: "minmax(30ch, 1fr)", cell: textOf },
   ];
 }
 

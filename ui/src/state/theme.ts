@@ -48,6 +48,6 @@ export const theme = computed<Theme>(() => {
     return value;
   };
   const inks = Object.fromEntries(INKS.map((name) => [name, parseHex(css(name))]));
-  const task = taskColours(themeName.value === "dark" ? 0.7 : 0.76);
+  const task = taskColours(themeName.value === "dark" ? 0.745 : 0.79);
   return { css, palette: { ...(inks as Omit<Palette, "task">), task } };
 });

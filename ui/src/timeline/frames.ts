@@ -4,10 +4,9 @@
  */
 import { computed } from "@preact/signals";
 import { follow } from "../api/query";
-import type { Label, WireTrack } from "../api/types";
-import { decodeTrack } from "../model/frame";
+import { decodeTrack, type TrackFrame } from "../model/frame";
 import type { Range } from "../model/range";
-import { Bitmap, rasterise } from "../model/raster";
+import { Bitmap, rasterise, waitScaleEnd } from "../model/raster";
 import { lanesOf } from "../model/rows";
 import { trackExists } from "../state/pointer";
 import { theme } from "../state/theme";
@@ -17,13 +16,10 @@ import { range, trackParams } from "../state/view";
 const MAX_WIDTH_DEVICE_PX = 8192;
 const MAX_TRACKS = 256;
 
-export interface Tile {
+export interface Tile extends Pick<TrackFrame, "labels" | "colour"> {
   canvas: HTMLCanvasElement;
   image: ImageData;
   range: Range;
-  labels: readonly Label[];
-  /** For a task, its colour number on the CPU tracks. */
-  colour: number | undefined;
 }
 
 export const frames = follow("frame", () => {
@@ -44,14 +40,6 @@ function surfaceFor(width: number, height: number, old?: Tile): Pick<Tile, "canv
   return { canvas, image: new ImageData(width, height) };
 }
 
-function drawTile(wire: WireTrack, shown: Range, width: number, scale: number, old?: Tile): Tile {
-  const { canvas, image } = surfaceFor(width, Math.round(lanesOf(wire.track).height * scale), old);
-  const bitmap = new Bitmap(new Uint32Array(image.data.buffer), width, scale);
-  rasterise(bitmap, decodeTrack(wire), theme.value.palette);
-  canvas.getContext("2d")?.putImageData(image, 0, 0);
-  return { canvas, image, range: shown, labels: wire.slices?.labels ?? [], colour: wire.colour };
-}
-
 const scale = computed(() => plot.value.scale);
 let previous: ReadonlyMap<string, Tile> = new Map();
 
@@ -59,11 +47,17 @@ export const tiles = computed<ReadonlyMap<string, Tile>>(() => {
   const result = frames.result.value;
   if (!result) return new Map();
   const { start, end, width } = result.params;
-  previous = new Map(
-    result.answer.tracks.map((wire) => [
-      wire.track,
-      drawTile(wire, { start, end }, width, scale.value, previous.get(wire.track)),
-    ]),
-  );
+  const tracks = result.answer.tracks.map(decodeTrack);
+  const waitEnd = waitScaleEnd(tracks);
+  const draw = (frame: TrackFrame): Tile => {
+    const { track, labels, colour } = frame;
+    const height = Math.round(lanesOf(track).height * scale.value);
+    const { canvas, image } = surfaceFor(width, height, previous.get(track));
+    const bitmap = new Bitmap(new Uint32Array(image.data.buffer), width, scale.value);
+    rasterise(bitmap, frame, theme.value.palette, waitEnd);
+    canvas.getContext("2d")?.putImageData(image, 0, 0);
+    return { canvas, image, range: { start, end }, labels, colour };
+  };
+  previous = new Map(tracks.map((frame) => [frame.track, draw(frame)]));
   return previous;
 });

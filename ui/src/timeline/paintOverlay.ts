@@ -80,13 +80,13 @@ function paintArrow(pen: Pen, size: Size): void {
   if (!arrow.value) return;
   const [x0, y0] = pointOf(arrow.value.from, size);
   const [x1, y1] = pointOf(arrow.value.to, size);
-  // Within one track the arrow sags, to keep clear of the labels.
-  const [bendX, bendY] =
-    y0 === y1 ? [(x0 + x1) / 2, y0 + 36] : [x0 + (x1 - x0) * 0.7, y0 + (y1 - y0) * 0.15];
-  const angle = Math.atan2(y1 - bendY, x1 - bendX);
+  // The middle of the arrow runs between or below the slices, to keep clear of their labels.
+  const bendY = y0 === y1 ? y0 + 26 : (y0 + y1) / 2;
+  const lead = clamp((x1 - x0) / 4, -40, 40);
+  const angle = Math.atan2(y1 - bendY, lead);
   const barb = (turn: number): string =>
     `${x1 - ARROWHEAD_CSS_PX * Math.cos(angle + turn)} ${y1 - ARROWHEAD_CSS_PX * Math.sin(angle + turn)}`;
-  const shaft = new Path2D(`M${x0} ${y0}Q${bendX} ${bendY} ${x1} ${y1}`);
+  const shaft = new Path2D(`M${x0} ${y0}C${x0 + lead} ${bendY} ${x1 - lead} ${bendY} ${x1} ${y1}`);
   const ends = new Path2D(`M${x1} ${y1}L${barb(0.45)}L${barb(-0.45)}zM${x0 + 2.5} ${y0}`);
   ends.arc(x0, y0, 2.5, 0, 2 * Math.PI);
 

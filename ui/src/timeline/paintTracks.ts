@@ -57,11 +57,11 @@ function paintTile(
   pen.drawImage(canvas, ...source, from, top, to - from, canvas.height / scale);
 
   const middle = top + (SLICE_BAND[0] + SLICE_BAND[1]) / 2;
-  for (const { x0, x1, state, text } of tile.labels) {
+  for (const { x0, x1, state, text, faded } of tile.labels) {
     if (state === STATE.idle) continue;
     const start = Math.max(from, left + x0 * columnCssPx);
     const end = Math.min(to, left + x1 * columnCssPx);
-    const quiet = state === STATE.sleeping || state === STATE.unknown;
+    const quiet = faded || state === STATE.sleeping || state === STATE.unknown;
     pen.fillStyle = theme.value.css(quiet ? "muted" : "slice-text");
     const room = end - start - 2 * LABEL_PAD_CSS_PX;
     // The start of a task's name says something; that of "runnable" or "CPU 12" misleads.
@@ -88,6 +88,7 @@ function paintRow(pen: Pen, size: Size, row: Row): void {
 export function paintTracks(pen: Pen, size: Size): void {
   pen.imageSmoothingEnabled = false;
   pen.font = `11px ${theme.value.css("font")}`;
+  pen.textRendering = "optimizeSpeed"; // No ligatures.
   pen.textAlign = "center";
   // Bottom first, so that pinned rows cover those scrolled under them.
   for (const row of [...visibleRows.value].reverse()) paintRow(pen, size, row);

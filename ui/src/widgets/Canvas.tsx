@@ -14,7 +14,8 @@ interface Props {
 /** A canvas that covers its parent, with a pixel for every pixel of the screen. */
 export function Canvas({ label, paint }: Props): JSX.Element {
   const ref = useRef<HTMLCanvasElement>(null);
-  const size = useSize(ref);
+  const frame = useRef<HTMLDivElement>(null);
+  const size = useSize(frame);
   useSignalEffect(() => {
     const { width, height, scale } = size.value;
     const canvas = ref.current;
@@ -22,13 +23,20 @@ export function Canvas({ label, paint }: Props): JSX.Element {
     if (!canvas || !pen || width < 1 || height < 1) return;
     if (canvas.width !== Math.round(width * scale)) canvas.width = Math.round(width * scale);
     if (canvas.height !== Math.round(height * scale)) canvas.height = Math.round(height * scale);
+    // Exactly as large as its pixels: at a scale of 1.25, filling the frame would resample them.
+    canvas.style.width = `${canvas.width / scale}px`;
+    canvas.style.height = `${canvas.height / scale}px`;
     pen.clearRect(0, 0, canvas.width, canvas.height);
     pen.save();
     pen.scale(scale, scale);
     paint(pen, size.value);
     pen.restore();
   });
-  return <canvas ref={ref} role="img" aria-label={label} />;
+  return (
+    <div ref={frame} class="canvas-frame">
+      <canvas ref={ref} role="img" aria-label={label} />
+    </div>
+  );
 }
 
 /** A vertical line on whole device pixels, so that it is never blurred. */
