@@ -15,7 +15,8 @@ static inline uint64_t fl_max_unpacked_bytes(uint64_t packed_bytes)
 typedef struct {
 	char *name;
 	GBytes *bytes;
-	bool cut_off; /* the gzip stream ended early */
+	int64_t shift_ns; /* to add to its times */
+	bool cut_off;	  /* the gzip stream ended early */
 } FlInput;
 
 /* Maps a plain file; copies a pipe or a gzip stream to a nameless temporary file. Leaves @fd open.

@@ -52,6 +52,7 @@ FlTrace *fl_format_load(FlInput *const *inputs, size_t count, FlProgress *progre
 			g_prefix_error(error, "%s: ", inputs[i]->name);
 			return NULL;
 		}
+		source->shift_ns = inputs[i]->shift_ns;
 		if (inputs[i]->cut_off)
 			fl_source_warn(source, "the gzip stream is cut off; showing what it holds");
 		g_ptr_array_add(sources, source);

@@ -64,6 +64,11 @@ static void clear_stream(void *stream)
 	g_free(((FlStreamInfo *)stream)->buffer);
 }
 
+static void clear_guest_cpu(void *cpu)
+{
+	g_free(((FlGuestCpu *)cpu)->guest_name);
+}
+
 void *fl_source_new(size_t size, const FlSourceOps *ops, const char *format, const char *name,
 		    GBytes *bytes)
 {
@@ -78,6 +83,8 @@ void *fl_source_new(size_t size, const FlSourceOps *ops, const char *format, con
 	g_array_set_clear_func(source->streams, clear_stream);
 	source->saved_names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	source->warnings = g_ptr_array_new_with_free_func(g_free);
+	source->guest_cpus = g_array_new(FALSE, FALSE, sizeof(FlGuestCpu));
+	g_array_set_clear_func(source->guest_cpus, clear_guest_cpu);
 	source->state_bits = fl_modern_state_bits;
 	source->clock_is_ns = true;
 	return source;
@@ -94,6 +101,7 @@ void fl_source_free(FlSource *source)
 	g_array_unref(source->streams);
 	g_hash_table_unref(source->saved_names);
 	g_ptr_array_unref(source->warnings);
+	g_array_unref(source->guest_cpus);
 	g_free(source->clock);
 	g_free(source->compression);
 	g_free(source->uname);
@@ -141,6 +149,9 @@ void fl_source_read_chunk(const FlSource *source, uint32_t stream, uint32_t inde
 	g_clear_pointer(&chunk->damage, g_free);
 	g_array_set_size(chunk->losses, 0);
 	source->ops->read_chunk(source, stream, index, chunk);
+	for (uint32_t i = 0; source->shift_ns && i < chunk->count; i++)
+		chunk->records[i].time_ns =
+			(int64_t)((uint64_t)chunk->records[i].time_ns + (uint64_t)source->shift_ns);
 }
 
 const FlField *fl_event_type_find_field(const FlEventType *type, const char *name)

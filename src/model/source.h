@@ -131,6 +131,14 @@ typedef struct {
 /* Kernel 4.14 and later: "SDTtXZPI", and 0x100 for preempted. */
 extern const FlStateBits fl_modern_state_bits;
 
+/* From a host's file: which of its threads runs a virtual CPU of a guest traced with it. */
+typedef struct {
+	uint64_t guest_trace_id;
+	uint32_t cpu;
+	int32_t host_pid;
+	char *guest_name;
+} FlGuestCpu;
+
 typedef struct FlSource FlSource;
 
 typedef struct {
@@ -161,6 +169,10 @@ struct FlSource {
 	bool has_flags; /* records carry flags and preempt_count */
 	bool clock_is_ns;
 	uint64_t lost_elsewhere; /* events known to be lost that no FlLoss counts */
+	int64_t shift_ns;	 /* the user's, added to every time that the reader gives */
+	uint64_t trace_id;	 /* 0 if it has none */
+	GArray *guest_cpus;	 /* FlGuestCpu */
+	bool on_host_clock;	 /* a guest's times have been converted */
 	/* For `info`; zero or NULL where the file does not say. */
 	uint32_t cpus, version;
 	char *clock, *compression, *uname;

@@ -85,6 +85,34 @@ static void add_file_totals(FlTrace *trace, const FlFile *file)
 				g_strconcat(source->name, ": ", source->warnings->pdata[i], NULL));
 }
 
+static void link_guest(FlTrace *trace, uint32_t host, uint32_t guest)
+{
+	const GArray *links = trace->files[host].source->guest_cpus;
+	const FlFile *file = &trace->files[guest];
+	bool linked = false;
+
+	for (guint i = 0; i < links->len; i++) {
+		const FlGuestCpu *link = &g_array_index(links, FlGuestCpu, i);
+		if (link->guest_trace_id != file->source->trace_id)
+			continue;
+		linked = true;
+		for (FlCpu *cpu = trace->cpus; cpu != trace->cpus + trace->cpu_count; cpu++) {
+			if (cpu->file != guest || cpu->number != link->cpu)
+				continue;
+			cpu->host_thread =
+				fl_trace_find_task(trace, host, link->host_pid, file->first_ns);
+			cpu->guest_name = link->guest_name;
+		}
+	}
+	if (linked && !file->source->on_host_clock && !file->source->shift_ns)
+		g_ptr_array_add(
+			trace->warnings,
+			g_strconcat(file->source->name,
+				    ": this guest has no time-sync data, so it is not aligned "
+				    "with its host; give it a --shift",
+				    NULL));
+}
+
 FlTrace *fl_trace_load(GPtrArray *sources, FlProgress *progress, GError **error)
 {
 	g_autoptr(FlTrace) trace = new_trace(sources);
@@ -98,6 +126,10 @@ FlTrace *fl_trace_load(GPtrArray *sources, FlProgress *progress, GError **error)
 		}
 		add_file_totals(trace, &trace->files[i]);
 	}
+	for (uint32_t host = 0; host < trace->file_count; host++)
+		for (uint32_t guest = 0; guest < trace->file_count; guest++)
+			if (host != guest && trace->files[guest].source->trace_id)
+				link_guest(trace, host, guest);
 	return g_steal_pointer(&trace);
 }
 
@@ -147,6 +179,8 @@ const char *fl_trace_get_task_name(const FlTrace *trace, const FlTask *task)
 
 char *fl_trace_dup_cpu_label(const FlTrace *trace, const FlCpu *cpu)
 {
+	if (cpu->guest_name)
+		return g_strdup_printf("%s vCPU %" PRIu32, cpu->guest_name, cpu->number);
 	if (trace->file_count == 1)
 		return g_strdup_printf("CPU %" PRIu32, cpu->number);
 

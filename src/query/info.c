@@ -44,6 +44,7 @@ static void put_file(FlJson *json, const FlSource *source)
 	fl_json_string(json, "clock", source->clock);
 	fl_json_bool(json, "clock_is_ns", source->clock_is_ns);
 	fl_json_string(json, "uname", source->uname);
+	fl_json_int(json, "shift_ns", source->shift_ns);
 	fl_json_end_object(json);
 }
 
@@ -229,6 +230,8 @@ static bool run_layout(FlRequest *request, GError **error G_GNUC_UNUSED)
 		fl_json_uint(&json, "cpu", trace->cpus[i].number);
 		fl_json_string(&json, "label", label);
 		fl_json_uint(&json, "events", census.cpus[i]);
+		if (trace->cpus[i].host_thread)
+			fl_json_task(&json, "host_thread", trace, trace->cpus[i].host_thread);
 		fl_json_end_object(&json);
 	}
 	fl_json_end_array(&json);

@@ -148,6 +148,22 @@ static void read_cpu_stats(FlDat *dat, const char *text)
 	}
 }
 
+static void read_guest(FlDat *dat, FlCursor option)
+{
+	const char *name = fl_cursor_string(&option, "a guest's name");
+	FlGuestCpu cpu = { fl_cursor_number(&option, "a guest's trace id", 8) };
+	uint64_t count = fl_cursor_number(&option, "a guest's CPU count", 4);
+
+	for (; count && dat->source.guest_cpus->len < FL_MAX_CPUS; count--) {
+		cpu.cpu = (uint32_t)fl_cursor_number(&option, "a virtual CPU", 4);
+		cpu.host_pid = (int32_t)fl_cursor_number(&option, "its thread", 4);
+		if (option.missing)
+			break;
+		cpu.guest_name = g_strndup(name, MIN(strlen(name), NAME_MAX));
+		g_array_append_val(dat->source.guest_cpus, cpu);
+	}
+}
+
 void fl_dat_read_option(FlDat *dat, unsigned id, FlCursor option)
 {
 	g_autofree char *text =
@@ -166,6 +182,12 @@ void fl_dat_read_option(FlDat *dat, unsigned id, FlCursor option)
 		break;
 	case FL_DAT_TSC2NSEC:
 		ok = fl_dat_clock_read_tsc(&dat->clock, option);
+		break;
+	case FL_DAT_TRACEID:
+		dat->source.trace_id = fl_cursor_number(&option, "the trace id", 8);
+		break;
+	case FL_DAT_GUEST:
+		read_guest(dat, option);
 		break;
 	case FL_DAT_TRACECLOCK:
 		fl_dat_note_clock(dat, (FlSpan){ text, strlen(text) });

@@ -113,6 +113,7 @@ FlSource *fl_tracedat_open(const FlInput *input, FlProgress *progress, GError **
 		fl_source_warn(source, "a latency tracer's text beside the events is not shown");
 	fl_dat_publish_streams(dat);
 	source->has_flags = true;
+	source->on_host_clock = dat->clock.shifts != NULL;
 	source->clock_is_ns = dat->clock.multiplier || counts_nanoseconds(source->clock);
 	dat->printer = fl_dat_printer_new(dat);
 	return g_steal_pointer(&source);

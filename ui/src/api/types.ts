@@ -7,6 +7,8 @@ export interface Status {
 }
 
 export interface Cpu {
+  /** For a virtual CPU, the thread of its host that runs it. */
+  host_thread?: Task & { key: string };
   key: string;
   cpu: number;
   label: string;

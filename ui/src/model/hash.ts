@@ -9,6 +9,7 @@ import { INITIAL_VIEW, VIEW_VERSION, type Focus, type StoredRange, type View } f
 const MAX_HASH_CHARS = 200_000;
 const MAX_EXPRESSION_CHARS = 4000;
 const MAX_KEY_CHARS = 200;
+const MAX_DEFINITIONS = 32;
 const MAX_CHOICE_KEYS = 1000;
 
 export function encodeView(view: View): string {
@@ -30,6 +31,7 @@ export function encodeView(view: View): string {
   }
   if (filter.target !== NO_FILTER.target) put("target", filter.target);
   put("tab", view.tab);
+  for (const definition of view.latency) put("latency", definition);
   if (focus?.kind === "event") put("event", focus.id);
   if (focus?.kind === "slice") put("slice", `${focus.track},${focus.timeNs}`);
   // These four need no escape in a fragment, and a link reads better without.
@@ -100,5 +102,9 @@ export function decodeView(hash: string): View | null {
     filter: readFilter(parts),
     tab: readKey(parts.get("tab")),
     focus: readFocus(parts),
+    latency: parts
+      .getAll("latency")
+      .filter((text) => text.length <= MAX_EXPRESSION_CHARS)
+      .slice(0, MAX_DEFINITIONS),
   };
 }

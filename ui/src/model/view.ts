@@ -30,6 +30,8 @@ export interface View {
   /** Null is the first tab. */
   tab: string | null;
   focus: Focus | null;
+  /** Latency definitions, each as the text of a definition file; the first is the one shown. */
+  latency: readonly string[];
 }
 
 export const INITIAL_VIEW: View = {
@@ -41,6 +43,7 @@ export const INITIAL_VIEW: View = {
   filter: NO_FILTER,
   tab: null,
   focus: null,
+  latency: [],
 };
 
 export function storeRange(range: Range): StoredRange {

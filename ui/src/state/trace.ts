@@ -48,9 +48,11 @@ async function loadOnceReady(): Promise<void> {
   ]);
   batch(() => {
     busiest.rows.forEach(rememberTask);
-    const cpus = loaded.cpus.map((cpu) => cpuTrack(cpu.key));
+    const cpus = loaded.cpus.flatMap(({ key, host_thread: thread }) =>
+      thread ? [cpuTrack(key), taskTrack(thread.key)] : [cpuTrack(key)],
+    );
     const tasks = busiest.rows.map((task) => taskTrack(task.key));
-    defaultTracks.value = { pinned: [], others: [...cpus, ...tasks] };
+    defaultTracks.value = { pinned: [], others: [...new Set([...cpus, ...tasks])] };
     layout.value = loaded;
   });
 }
