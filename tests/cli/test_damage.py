@@ -98,10 +98,9 @@ def test_a_missing_file_and_a_folder_are_refused(flameline, tmp_path):
         ("v6", 12, b"\7", "order|endian"),
         ("v6", 14, bytes(4), "page size"),
         ("v6", 14, b"\xff" * 4, "page size"),
-        ("v6", 18, b"x", "page header"),
+        ("v6", 18, b"x", "header_page"),
         ("v6", 30, b"\xff" * 8, "page header"),
         ("v7-zstd", 18, b"lzma", "lzma"),
-        ("v7", 24, b"\xff" * 8, "option"),
     ],
 )
 def test_a_damaged_header_names_its_cause(flameline, save, encoding, offset, replacement, cause):
@@ -115,6 +114,13 @@ def test_a_section_that_claims_four_gigabytes_is_refused(flameline, save):
     first_frame = data.index(ZSTD_MAGIC)
     data[first_frame - 4 : first_frame] = b"\xff" * 4
     assert_refused(flameline, save(data))
+
+
+def test_a_bad_offset_to_the_options_loses_no_events(flameline, save):
+    data = bytearray(encode(ticks([START, START + 1]), "v7"))
+    data[24:32] = b"\xff" * 8
+    info = flameline.info(save(data))
+    assert (info["events"], bool(info["warnings"])) == (2, True)
 
 
 def test_a_cycle_of_option_sections_is_refused(flameline, save):
