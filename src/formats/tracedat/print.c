@@ -16,7 +16,8 @@
 
 static const unsigned strikes_for[] = { [FL_PRINT_CRASHED] = 1,
 					[FL_PRINT_BAD_FORMAT] = MAX_STRIKES_PER_TYPE,
-					[FL_PRINT_HUNG] = MAX_STRIKES / 8 };
+					[FL_PRINT_HUNG] = MAX_STRIKES / 8,
+					[FL_PRINT_STALLED] = MAX_STRIKES / 32 };
 
 struct FlDatPrinter {
 	const FlDat *dat;
@@ -140,7 +141,9 @@ static void print_records(FlDatPrinter *printer, const FlRecord *records, const 
 		next += done;
 		if (outcome != FL_PRINT_DONE) {
 			printer->strikes += strikes_for[outcome];
-			printer->type_strikes[records[rows[next++]].type] += strikes_for[outcome];
+			if (outcome != FL_PRINT_STALLED)
+				printer->type_strikes[records[rows[next++]].type] +=
+					strikes_for[outcome];
 			g_clear_pointer(&child, fl_print_child_free);
 		}
 	}

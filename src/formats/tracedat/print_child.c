@@ -19,9 +19,9 @@
 #define MAX_RECORDS 2048
 #define MAX_TEXT_BYTES (128 << 10)
 #define HEAP_BYTES ((rlim_t)512 << 20)
-/* A full queue takes about 5 ms. The clock on the wall is only for a child that is stuck idle. */
+/* A full queue takes about 5 ms. */
 #define QUEUE_CPU_US 400000
-#define STALL_MS 30000
+#define STALL_MS 2000
 #define REJECTED UINT32_MAX
 #define CHILD_FD 3
 /* Zeros after each record end a string that the record does not. */
@@ -234,7 +234,7 @@ static FlPrintOutcome wait_for(FlPrintChild *child)
 	if (send(child->fd, &byte, 1, MSG_NOSIGNAL) != 1)
 		return FL_PRINT_CRASHED;
 	if (TEMP_FAILURE_RETRY(poll(&ready, 1, STALL_MS)) == 0)
-		return FL_PRINT_HUNG;
+		return FL_PRINT_STALLED;
 	if (read(child->fd, &byte, 1) == 1)
 		return FL_PRINT_DONE;
 

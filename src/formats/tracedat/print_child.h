@@ -10,7 +10,14 @@
 
 typedef struct FlPrintChild FlPrintChild;
 
-typedef enum { FL_PRINT_DONE, FL_PRINT_CRASHED, FL_PRINT_BAD_FORMAT, FL_PRINT_HUNG } FlPrintOutcome;
+typedef enum {
+	FL_PRINT_DONE,
+	FL_PRINT_CRASHED,
+	FL_PRINT_BAD_FORMAT,
+	FL_PRINT_HUNG,
+	/* No record's fault: the child is starved, or waits on a lock that was held at the fork. */
+	FL_PRINT_STALLED,
+} FlPrintOutcome;
 
 /* NULL if no process can be started. */
 FlPrintChild *fl_print_child_new(const FlDat *dat, const FlKallsyms *kallsyms);
@@ -21,7 +28,7 @@ bool fl_print_child_add(FlPrintChild *child, const FlRecord *record, const char 
 
 /*
  * Prints the first @done queued records and empties the queue; text is left alone where the format
- * is rejected. Unless the outcome is FL_PRINT_DONE, record @done is the cause and the child is
- * lost.
+ * is rejected. Unless the outcome is FL_PRINT_DONE, record @done is where it stopped and the child
+ * is lost.
  */
 FlPrintOutcome fl_print_child_run(FlPrintChild *child, GStringChunk *store, size_t *done);
