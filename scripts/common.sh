@@ -3,6 +3,9 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 venv=$root/build/venv
+# For the benchmarks' baseline. libkshark-dev lacks its own dependencies on the rest.
+# shellcheck disable=SC2034
+kshark_packages=(libkshark-dev libjson-c-dev libtracecmd-dev libtracefs-dev libzstd-dev)
 
 say() {
 	printf '== %s\n' "$*" >&2
