@@ -1,6 +1,5 @@
 """The viewer's process and its guards. Every request goes to a viewer that the test started."""
 
-import os
 import re
 import signal
 from pathlib import Path
@@ -108,13 +107,11 @@ def test_a_port_in_use_is_a_failure(flameline, fixtures, viewer):
     assert str(viewer.port) in flameline.run(*arguments, status=1, timeout=20).stderr
 
 
-def test_only_status_answers_while_loading(flameline, fixtures, tmp_path):
-    pipe = tmp_path / "slow.dat"
-    os.mkfifo(pipe)
-    with Viewer(flameline.binary, [pipe], timeout_s=20) as viewer:
-        status = viewer.api("status")
-        assert (status["state"], status["progress"] < 1) == ("loading", True)
+def test_only_status_answers_while_loading(flameline, fixtures):
+    """So many files take about a thousand times as long to load as a request takes."""
+    with Viewer(flameline.binary, [fixtures / "sched.dat"] * 200) as viewer:
         assert viewer.get("layout").status == 503
-        pipe.write_bytes((fixtures / "names.dat").read_bytes())
+        status = viewer.api("status")
+        assert (status["state"], 0 <= status["progress"] < 1) == ("loading", True)
         viewer.wait_ready()
-        assert viewer.api("layout")["events"] == 1350
+        assert viewer.api("layout")["events"] == 200 * 21_138
