@@ -51,7 +51,6 @@ struct FlFactReader {
 	uint32_t softirq_labels[SOFTIRQS + 1];
 	uint8_t *kinds; /* of each type: small, since every event looks here */
 	Role *roles;
-	GArray *notable; /* scratch */
 	CachedName cache[1 << NAME_CACHE_BITS];
 };
 
@@ -106,7 +105,6 @@ FlFactReader *fl_fact_reader_new(const FlSource *source, FlStrings *names)
 	for (size_t i = 0; i <= SOFTIRQS; i++)
 		reader->softirq_labels[i] =
 			fl_strings_add(names, softirq_names[i], strlen(softirq_names[i]));
-	reader->notable = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 	reader->kinds = g_new(uint8_t, source->types->len);
 	reader->roles = g_new(Role, source->types->len);
 	for (guint i = 0; i < source->types->len; i++) {
@@ -120,7 +118,6 @@ void fl_fact_reader_free(FlFactReader *reader)
 {
 	if (!reader)
 		return;
-	g_array_unref(reader->notable);
 	g_free(reader->kinds);
 	g_free(reader->roles);
 	g_free(reader);
@@ -208,36 +205,17 @@ static FlFact *reserve(FlFacts *facts, size_t more)
 	return facts->items + facts->count;
 }
 
-/* Lists the records that hold a fact or change the pid, with no branch to mispredict. */
-static size_t find_notable(const FlFactReader *reader, const FlRecord *records, size_t count,
-			   uint32_t *notable)
-{
-	const uint8_t *kinds = reader->kinds;
-	int32_t pid = ~records[0].pid;
-	size_t found = 0;
-
-	for (uint32_t i = 0; i < count; i++) {
-		notable[found] = i;
-		found += (kinds[records[i].type] | (uint32_t)(records[i].pid ^ pid)) != 0;
-		pid = records[i].pid;
-	}
-	return found;
-}
-
 void fl_facts_read(FlFacts *facts, FlFactReader *reader, const FlRecord *records, size_t count)
 {
 	if (!count)
 		return;
 
-	uint32_t *notable = (void *)g_array_set_size(reader->notable, (guint)count)->data;
-	const uint32_t *end = notable + find_notable(reader, records, count, notable);
-	FlFact *out = reserve(facts, 2 * (size_t)(end - notable)), *seen = NULL;
+	FlFact *out = reserve(facts, 2 * count), *seen = NULL;
+	const uint8_t *kinds = reader->kinds;
 	int64_t expected_pid = INT64_MAX;
 	uint32_t found = 0;
 
-	for (; notable != end; notable++) {
-		const FlRecord *record = &records[*notable];
-		__builtin_prefetch(out + 8, 1);
+	for (const FlRecord *record = records; record != records + count; record++) {
 		if (G_UNLIKELY(record->pid != expected_pid)) {
 			if (seen)
 				seen->until_ns = record[-1].time_ns;
@@ -245,7 +223,7 @@ void fl_facts_read(FlFacts *facts, FlFactReader *reader, const FlRecord *records
 			*seen = (FlFact){ record->time_ns, record->pid, .kind = FL_FACT_SEEN };
 			expected_pid = record->pid;
 		}
-		if (!reader->kinds[record->type] || !read_fact(reader, record, out))
+		if (!kinds[record->type] || !read_fact(reader, record, out))
 			continue;
 		if (out->kind == FL_FACT_SWITCH)
 			expected_pid = out->other;
