@@ -12,7 +12,7 @@ static bool is_wake(const FlEventType *type)
 	       strcmp(type->bare_name, "sched_wakeup_new") == 0;
 }
 
-static int32_t read_pid(const FlSource *source, const FlRecord *record, const char *name)
+static int32_t read_number(const FlSource *source, const FlRecord *record, const char *name)
 {
 	const FlField *field = fl_event_type_find_field(source->types->pdata[record->type], name);
 
@@ -47,7 +47,7 @@ static bool find_waker(const FlTrace *trace, const FlStream *stream, int64_t fro
 			if (fl_block_time(block, i) < from_ns)
 				return found;
 			if (!is_wake(type) ||
-			    read_pid(stream->source, record, "pid") != wakeup->wakee->pid)
+			    read_number(stream->source, record, "pid") != wakeup->wakee->pid)
 				continue;
 
 			bool is_wakeup = strcmp(type->bare_name, "sched_wakeup") == 0;
@@ -105,7 +105,7 @@ bool fl_wakeup_of_event(const FlTrace *trace, const FlEvent *event, FlWakeup *wa
 	if (!is_switch && !is_wake(event->type))
 		return false;
 
-	int32_t pid = read_pid(stream->source, &event->record, is_switch ? "next_pid" : "pid");
+	int32_t pid = read_number(stream->source, &event->record, is_switch ? "next_pid" : "pid");
 	const FlTask *task = fl_trace_find_task(trace, stream->file, pid, time_ns);
 	if (!task)
 		return false;
@@ -121,4 +121,43 @@ bool fl_wakeup_of_event(const FlTrace *trace, const FlEvent *event, FlWakeup *wa
 	*wakeup = (FlWakeup){ .wakee = task };
 	set_waker(trace, stream, &event->record, wakeup);
 	return true;
+}
+
+static int32_t find_target_in(const FlStream *stream, int32_t pid, int64_t time_ns)
+{
+	uint64_t end = fl_stream_count_before(stream, time_ns + 1);
+	const FlBlock *decoded = NULL;
+	g_auto(FlChunk) chunk = { 0 };
+
+	for (uint64_t row = fl_stream_count_before(stream, time_ns); row < end; row++) {
+		const FlBlock *block = &stream->blocks[fl_stream_block_of_row(stream, row)];
+		const FlEventType *type =
+			stream->source->types->pdata[block->types[row - block->first_row]];
+		if (!g_str_has_prefix(type->bare_name, "sched_wakeup"))
+			continue;
+		if (!decoded)
+			fl_chunk_init(&chunk);
+		if (block != decoded)
+			fl_block_decode(stream, block, &chunk);
+		decoded = block;
+
+		const FlRecord *record = &chunk.records[row - block->first_row];
+		if (read_number(stream->source, record, "pid") == pid)
+			return read_number(stream->source, record, "target_cpu");
+	}
+	return -1;
+}
+
+const FlCpu *fl_wakeup_find_target(const FlTrace *trace, const FlTask *task, int64_t time_ns)
+{
+	const FlFile *file = &trace->files[task->file];
+	int32_t number = -1;
+
+	for (guint i = 0; i < file->source->streams->len && number < 0; i++)
+		number =
+			find_target_in(&trace->streams[file->first_stream + i], task->pid, time_ns);
+	for (const FlCpu *cpu = trace->cpus; cpu != trace->cpus + trace->cpu_count; cpu++)
+		if (cpu->file == task->file && cpu->number == (uint32_t)number)
+			return cpu;
+	return NULL;
 }

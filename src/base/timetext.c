@@ -37,6 +37,22 @@ void fl_append_duration(GString *out, int64_t duration_ns, bool is_ns)
 			       duration_ns && is_ns ? " ns" : "");
 }
 
+void fl_append_rounded_duration(GString *out, int64_t duration_ns, bool is_ns)
+{
+	size_t unit = 0;
+
+	while (duration_ns < units[unit].ns && units[unit].ns > 1)
+		unit++;
+	if (!is_ns || units[unit].ns == 1) {
+		g_string_append_printf(out, "%" PRId64 " %s", duration_ns, is_ns ? "ns" : "ticks");
+		return;
+	}
+
+	double value = (double)duration_ns / (double)units[unit].ns;
+	g_string_append_printf(out, "%.*f %s", (value < 99.95) + (value < 9.995), value,
+			       units[unit].name);
+}
+
 static int64_t find_unit(const char *name)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(units); i++)
@@ -78,5 +94,15 @@ bool fl_parse_time(const char *text, int64_t first_ns, int64_t last_ns, int64_t 
 	if (overflow || value > INT64_MAX / 2)
 		return fl_fail(error, FL_ERROR_USAGE, "the time \"%s\" is too large", text);
 	*time_ns = negative ? -value : value;
+	return true;
+}
+
+bool fl_parse_duration(const char *text, int64_t *duration_ns, GError **error)
+{
+	if (!fl_parse_time(text, 0, 0, duration_ns, NULL) || (*duration_ns && !strpbrk(text, "sS")))
+		return fl_fail(
+			error, FL_ERROR_USAGE,
+			"\"%s\" is not a duration; write it with a unit, as 250us, 10ms or 1.5s",
+			text);
 	return true;
 }

@@ -9,17 +9,17 @@ typedef struct {
 
 FlStateMasks fl_state_masks(const FlStateBits *bits);
 
-/* FL_STATE_IDLE for a task that has exited. */
-static inline FlState fl_state_after_switch(const FlStateMasks *masks, uint64_t prev_state)
+/* The value of the next slice; FL_STATE_IDLE for a task that has exited. */
+static inline uint32_t fl_state_after_switch(const FlStateMasks *masks, uint64_t prev_state)
 {
 	if (!(prev_state & masks->lettered))
 		return FL_STATE_PREEMPTED;
 	if (prev_state & masks->dead)
 		return FL_STATE_IDLE;
 	/* Before 4.14 an idle kernel thread was uninterruptible with "no load". */
-	return (prev_state & masks->uninterruptible) && !(prev_state & masks->no_load)
-		       ? FL_STATE_BLOCKED
-		       : FL_STATE_SLEEPING;
+	if (prev_state & masks->no_load)
+		return FL_IDLE_SLEEP;
+	return prev_state & masks->uninterruptible ? FL_STATE_BLOCKED : FL_STATE_SLEEPING;
 }
 
 #define FL_STATE_LETTERS_BYTES 66

@@ -103,6 +103,9 @@ typedef struct {
 	FlLongest kind;
 	int64_t start_ns, end_ns, best_ns;
 	size_t best;
+	/* With a visitor, @best_ns stays as it is and every longer slice is passed on. */
+	FlSliceVisitor visit;
+	void *context;
 } Search;
 
 static void search_leaf(Search *search, size_t leaf)
@@ -113,11 +116,18 @@ static void search_leaf(Search *search, size_t leaf)
 		FlSlice slice = fl_track_get(search->track, i);
 		FlSummary sum = FL_EMPTY_SUMMARY;
 		fl_summary_add_slice(&sum, slice.end_ns - slice.start_ns, slice.value);
-		if (slice.start_ns < search->end_ns && slice.end_ns > search->start_ns &&
-		    sum.longest_ns[search->kind] > search->best_ns) {
+		if (slice.start_ns >= search->end_ns || slice.end_ns <= search->start_ns ||
+		    sum.longest_ns[search->kind] <= search->best_ns)
+			continue;
+		if (!search->visit) {
 			search->best_ns = sum.longest_ns[search->kind];
 			search->best = i;
+			continue;
 		}
+		slice.start_ns = MAX(slice.start_ns, search->start_ns);
+		slice.end_ns = MIN(slice.end_ns, search->end_ns);
+		if (slice.end_ns - slice.start_ns > search->best_ns)
+			search->visit(search->context, slice, i);
 	}
 }
 
@@ -148,4 +158,14 @@ bool fl_track_find_longest(const FlTrack *track, FlLongest kind, int64_t start_n
 		search_node(&search, track->level_count - 1, 0);
 	*index = search.best;
 	return search.best_ns >= 0;
+}
+
+void fl_track_visit_long(const FlTrack *track, FlLongest kind, int64_t start_ns, int64_t end_ns,
+			 int64_t least_ns, FlSliceVisitor visit, void *context)
+{
+	Search search = { track,	kind,		start_ns,	   end_ns,
+			  least_ns - 1, .visit = visit, .context = context };
+
+	if (track->count)
+		search_node(&search, track->level_count - 1, 0);
 }

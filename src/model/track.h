@@ -35,6 +35,9 @@ static inline uint32_t fl_slice_value(FlState state, uint32_t subject)
 	return subject << 3 | state;
 }
 
+/* A kernel thread's sleep in state "I". */
+#define FL_IDLE_SLEEP fl_slice_value(FL_STATE_SLEEPING, 1)
+
 static inline FlState fl_slice_state(uint32_t value)
 {
 	return value & 7;
@@ -115,6 +118,12 @@ size_t fl_track_count_until(const FlTrack *track, int64_t time_ns);
 /* Finds the longest slice of a kind that overlaps @start_ns up to @end_ns. */
 bool fl_track_find_longest(const FlTrack *track, FlLongest kind, int64_t start_ns, int64_t end_ns,
 			   size_t *index);
+
+typedef void (*FlSliceVisitor)(void *context, FlSlice slice, size_t index);
+
+/* Visits the slices of a kind that last @least_ns or more once cut to @start_ns and @end_ns. */
+void fl_track_visit_long(const FlTrack *track, FlLongest kind, int64_t start_ns, int64_t end_ns,
+			 int64_t least_ns, FlSliceVisitor visit, void *context);
 
 static inline size_t fl_track_count_nodes(const FlTrack *track, unsigned level)
 {

@@ -7,9 +7,19 @@
 #define MAX_REPEATS 4096
 
 const FlQuery *const fl_queries[] = {
-	&fl_query_info,	  &fl_query_events,   &fl_query_tasks,	&fl_query_layout,
-	&fl_query_frame,  &fl_query_overview, &fl_query_at,	&fl_query_rows,
-	&fl_query_locate, &fl_query_event,    &fl_query_search, NULL,
+	&fl_query_info,
+	&fl_query_events,
+	&fl_query_tasks,
+	&fl_query_explain,
+	&fl_query_layout,
+	&fl_query_frame,
+	&fl_query_overview,
+	&fl_query_at,
+	&fl_query_rows,
+	&fl_query_locate,
+	&fl_query_event,
+	&fl_query_search,
+	NULL,
 };
 
 const FlParam fl_selection_params[] = {
@@ -184,4 +194,22 @@ FlMatcher *fl_request_new_matcher(const FlRequest *request, GError **error)
 		fl_request_get_flag(request, "regex") ? FL_MATCH_REGEX : FL_MATCH_SUBSTRING;
 
 	return pattern ? fl_matcher_new(kind, pattern, error) : NULL;
+}
+
+void fl_request_warn_of_missing_states(FlRequest *request)
+{
+	const FlTrace *trace = request->trace;
+
+	for (const FlFile *file = trace->files; file != trace->files + trace->file_count; file++)
+		if (file->events && !(file->has_switches && file->has_wakes))
+			g_ptr_array_add(
+				request->warnings,
+				g_strconcat(
+					file->source->name,
+					file->has_switches
+						? ": no sched_wakeup events, so the wait for a CPU "
+						  "after a sleep counts as sleeping"
+						: ": no sched_switch events, so task states are "
+						  "unknown; record with -e sched",
+					NULL));
 }

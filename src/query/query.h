@@ -71,3 +71,5 @@ bool fl_request_get_time(const FlRequest *request, const char *name, int64_t *ti
 const char *fl_request_require(const FlRequest *request, const char *name, GError **error);
 /* From "grep", which is required, and "regex". */
 FlMatcher *fl_request_new_matcher(const FlRequest *request, GError **error);
+/* For answers that rest on task states: says which scheduler events a file lacks. */
+void fl_request_warn_of_missing_states(FlRequest *request);

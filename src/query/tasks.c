@@ -207,24 +207,6 @@ static void write_text(FlRequest *request, const GArray *rows)
 	}
 }
 
-static void add_warnings(FlRequest *request)
-{
-	const FlTrace *trace = request->trace;
-
-	for (const FlFile *file = trace->files; file != trace->files + trace->file_count; file++)
-		if (file->events && !(file->has_switches && file->has_wakes))
-			g_ptr_array_add(
-				request->warnings,
-				g_strconcat(
-					file->source->name,
-					file->has_switches
-						? ": no sched_wakeup events, so the wait for a CPU "
-						  "after a sleep counts as sleeping"
-						: ": no sched_switch events, so task states are "
-						  "unknown; record with -e sched",
-					NULL));
-}
-
 static bool run(FlRequest *request, GError **error)
 {
 	const char *search = fl_request_get(request, "search");
@@ -253,7 +235,7 @@ static bool run(FlRequest *request, GError **error)
 		write_json(request, rows, total);
 	else
 		(request->format == FL_OUTPUT_CSV ? write_csv : write_text)(request, rows);
-	add_warnings(request);
+	fl_request_warn_of_missing_states(request);
 	return true;
 }
 

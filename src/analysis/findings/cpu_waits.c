@@ -1,0 +1,187 @@
+/* Waits for a CPU, grouped by the waiter and by who held the CPU for most of the wait. */
+#include "analysis/findings/detector.h"
+
+#include "analysis/wakeup.h"
+
+#include <inttypes.h>
+
+/* Shorter waits count from this share of the threshold, and stand out if they add up. */
+#define SHORT_WAIT_DIVISOR 10
+#define MANY_THRESHOLDS 10
+#define NAMED_HOLDERS (FL_FINDING_TASKS - 1)
+
+typedef struct {
+	uint32_t task; /* 0 for idle */
+	int64_t held_ns;
+} Holder;
+
+typedef struct {
+	FlInquiry *inquiry;
+	const FlTask *task;
+	GHashTable *groups; /* the main holder's number to FlCases */
+	GArray *holders;    /* of one wait, the longest first */
+} Waiter;
+
+static int compare_tasks(const void *a, const void *b)
+{
+	return (int)((const Holder *)a)->task - (int)((const Holder *)b)->task;
+}
+
+static int compare_held(const void *a, const void *b)
+{
+	const Holder *left = a, *right = b;
+
+	return (left->held_ns < right->held_ns) - (left->held_ns > right->held_ns);
+}
+
+static void list_holders(GArray *holders, const FlCpu *cpu, FlSlice wait)
+{
+	const FlTrack *track = &cpu->tasks;
+
+	g_array_set_size(holders, 0);
+	for (size_t i = MAX(fl_track_count_until(track, wait.start_ns), 1) - 1;
+	     i < track->count && *fl_track_start_at(track, i) < wait.end_ns; i++) {
+		FlSlice slice = fl_track_get(track, i);
+		Holder holder = { fl_slice_subject(slice.value),
+				  MIN(slice.end_ns, wait.end_ns) -
+					  MAX(slice.start_ns, wait.start_ns) };
+		if (fl_slice_state(slice.value) != FL_STATE_UNKNOWN && holder.held_ns > 0)
+			g_array_append_val(holders, holder);
+	}
+
+	Holder *all = (void *)holders->data;
+	guint kept = 0;
+	g_array_sort(holders, compare_tasks);
+	for (guint i = 0; i < holders->len; i++) {
+		if (kept && all[kept - 1].task == all[i].task)
+			all[kept - 1].held_ns += all[i].held_ns;
+		else
+			all[kept++] = all[i];
+	}
+	g_array_sort(g_array_set_size(holders, kept), compare_held);
+}
+
+/*
+ * Finds the CPU whose queue the task stood in, and lists its holders. A preempted task stays where
+ * it ran. A woken one mostly runs where it was queued; if that CPU was idle, it may have been
+ * pulled over late, so the wake event is asked.
+ */
+static const FlCpu *find_queue(const Waiter *waiter, FlSlice wait, size_t index)
+{
+	const FlTrace *trace = waiter->inquiry->trace;
+	const FlTrack *track = &waiter->task->states;
+	uint32_t next = index + 1 < track->count ? *fl_track_value_at(track, index + 1) : 0;
+	const FlCpu *cpu = fl_slice_state(next) == FL_STATE_RUNNING
+				   ? &trace->cpus[fl_slice_subject(next)]
+				   : NULL;
+	bool preempted = fl_slice_state(wait.value) == FL_STATE_PREEMPTED;
+
+	if (cpu && !preempted) {
+		list_holders(waiter->holders, cpu, wait);
+		if (waiter->holders->len && g_array_index(waiter->holders, Holder, 0).task)
+			return cpu;
+	}
+
+	const FlCpu *queue = preempted ? fl_inquiry_last_cpu(waiter->inquiry, waiter->task, index)
+				       : fl_wakeup_find_target(trace, waiter->task,
+							       *fl_track_start_at(track, index));
+	cpu = queue ? queue : cpu;
+	if (cpu)
+		list_holders(waiter->holders, cpu, wait);
+	return cpu;
+}
+
+static void add_wait(void *context, FlSlice wait, size_t index)
+{
+	const Waiter *waiter = context;
+	const FlCpu *cpu = find_queue(waiter, wait, index);
+
+	if (!cpu || !waiter->holders->len || !fl_inquiry_keeps_cpu(waiter->inquiry, cpu))
+		return;
+
+	void *holder = GUINT_TO_POINTER(g_array_index(waiter->holders, Holder, 0).task);
+	if (!g_hash_table_contains(waiter->groups, holder))
+		g_hash_table_insert(waiter->groups, holder, g_new0(FlCases, 1));
+	fl_cases_add(g_hash_table_lookup(waiter->groups, holder), wait, index);
+}
+
+static const FlGuestCpu *find_virtual_cpu(const FlTrace *trace, const FlTask *task)
+{
+	const GArray *cpus = trace->files[task->file].source->guest_cpus;
+
+	for (guint i = 0; i < cpus->len; i++)
+		if (g_array_index(cpus, FlGuestCpu, i).host_pid == task->pid)
+			return &g_array_index(cpus, FlGuestCpu, i);
+	return NULL;
+}
+
+static void say_holders(const Waiter *waiter, GString *text, FlFinding *finding)
+{
+	const GArray *holders = waiter->holders;
+	int64_t others_ns = 0;
+	size_t named = 0;
+
+	for (guint i = 0; i < holders->len; i++) {
+		Holder holder = g_array_index(holders, Holder, i);
+		const FlTask *task = waiter->inquiry->trace->tasks->pdata[holder.task];
+		if (i >= NAMED_HOLDERS) {
+			others_ns += holder.held_ns;
+		} else if (!task) {
+			fl_inquiry_say(waiter->inquiry, text, i ? ", idle %d" : ": it was idle %d",
+				       holder.held_ns);
+		} else {
+			fl_inquiry_say(waiter->inquiry, text, named ? "%s %t %d" : "%s %t ran %d",
+				       i ? "," : ":", task, holder.held_ns);
+			finding->tasks[++named] = task;
+		}
+	}
+	if (others_ns)
+		fl_inquiry_say(waiter->inquiry, text, ", others %d", others_ns);
+}
+
+static void report_group(void *holder G_GNUC_UNUSED, void *data, void *context)
+{
+	const Waiter *waiter = context;
+	FlInquiry *inquiry = waiter->inquiry;
+	const FlCases *cases = data;
+	const FlFile *file = &inquiry->trace->files[waiter->task->file];
+	int64_t span_ns =
+		MIN(inquiry->end_ns, file->last_ns) - MAX(inquiry->start_ns, file->first_ns);
+
+	if (fl_slice_duration(cases->worst) < inquiry->least_ns &&
+	    cases->total_ns / MANY_THRESHOLDS < MAX(inquiry->least_ns, span_ns / 100))
+		return;
+
+	const FlGuestCpu *virtual = find_virtual_cpu(inquiry->trace, waiter->task);
+	FlFinding finding = { virtual ? "stolen" : "cpu_wait", .costs_time = true,
+			      .cpu = find_queue(waiter, cases->worst, cases->worst_index),
+			      .tasks = { waiter->task } };
+	GString *text = g_string_new(NULL);
+	if (virtual) {
+		g_string_printf(text, "vCPU %" PRIu32 " of %s", virtual->cpu, virtual->guest_name);
+		fl_inquiry_say(inquiry, text, " waited %d", fl_slice_duration(cases->worst));
+		g_string_append_printf(text, " for host CPU %" PRIu32, finding.cpu->number);
+	} else {
+		fl_inquiry_say(inquiry, text, "%t waited %d for %c", waiter->task,
+			       fl_slice_duration(cases->worst), finding.cpu);
+	}
+	say_holders(waiter, text, &finding);
+	fl_inquiry_say_repeats(inquiry, text, cases, "waits");
+	fl_inquiry_report(inquiry, finding, cases, text);
+}
+
+static void detect(FlInquiry *inquiry, const FlTask *task)
+{
+	g_autoptr(GHashTable) groups = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	g_autoptr(GArray) holders = g_array_new(FALSE, FALSE, sizeof(Holder));
+	Waiter waiter = { inquiry, task, groups, holders };
+
+	fl_inquiry_visit(inquiry, &task->states, FL_LONGEST_WAIT,
+			 inquiry->least_ns / SHORT_WAIT_DIVISOR, add_wait, &waiter);
+	g_hash_table_foreach(groups, report_group, &waiter);
+}
+
+void fl_detect_cpu_waits(FlInquiry *inquiry)
+{
+	fl_inquiry_for_tasks(inquiry, detect);
+}

@@ -1,0 +1,23 @@
+/* What stands out in a trace, as ranked sentences. docs/explain.md has the rules and thresholds. */
+#pragma once
+#include "analysis/rows.h"
+
+#define FL_DEFAULT_LEAST_NS 10000000
+#define FL_FINDING_TASKS 4
+
+typedef struct {
+	const char *kind;
+	char *text;
+	int64_t start_ns, end_ns; /* of the worst case */
+	uint64_t count;
+	int64_t total_ns; /* over all cases; the rank within a tier */
+	bool costs_time;  /* if not, it is only worth knowing, and ranks below all that do */
+	const FlCpu *cpu; /* or NULL */
+	const FlTask *tasks[FL_FINDING_TASKS]; /* the subject, then the causes; then NULL */
+} FlFinding;
+
+/*
+ * All FlFinding in the range of @rows, about the tasks and CPUs that its filter keeps, best first.
+ * @least_ns is the shortest wait that stands out; the other thresholds scale with it.
+ */
+GArray *fl_find_findings(const FlRows *rows, int64_t least_ns);
