@@ -27,7 +27,7 @@ static void read_records(FlEvents *events, FlEvent *const *sorted)
 		const FlStream *stream = event->stream =
 			&events->trace->streams[event->place.stream];
 		const FlBlock *block = &stream->blocks[event->place.block];
-		if (block != decoded)
+		if (!decoded || block != decoded)
 			fl_block_decode(stream, block, &chunk);
 		decoded = block;
 

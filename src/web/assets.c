@@ -6,7 +6,7 @@
 #define EMBED(symbol, file)                                                         \
 	__asm__(".pushsection .rodata\n" #symbol ":\n.incbin \"" FL_UI_DIR "/" file \
 		"\"\n.byte 0\n.popsection");                                        \
-	extern const char symbol[] __attribute__((visibility("hidden")))
+	extern const char(symbol)[] __attribute__((visibility("hidden")))
 
 EMBED(fl_index_html, "index.html");
 EMBED(fl_app_js, "app.js");

@@ -11,4 +11,5 @@ typedef struct {
 } FlViewer;
 
 /* An FlRoute whose context is an FlViewer. */
-FlReply fl_viewer_route(void *viewer, const char *path, const GArray *arguments, const char *token);
+FlReply fl_viewer_route(void *context, const char *path, const GArray *arguments,
+			const char *token);

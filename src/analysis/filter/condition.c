@@ -5,15 +5,24 @@
 #include "model/field.h"
 #include "model/sched_state.h"
 
+/* Where a test ends. Other positions are indexes of steps. */
+enum { FAIL = -2, PASS = -1 };
+
+/* One comparison for one event type. Logic is compiled to jumps, and constants are folded away. */
 typedef struct {
+	int32_t next[2]; /* if false, if true */
+	const FlNode *node;
 	FlOperand left, right;
-	bool event_matches; /* for FL_OPERAND_EVENT */
 	bool is_state;
-} Bound;
+	/* The usual case, a plain field against a number: it holds from @low to @low + @span. */
+	bool is_range;
+	uint64_t mask, low, span;
+} Step;
 
 typedef struct {
 	FlTestCost cost;
-	Bound *comparisons; /* by id */
+	int32_t first;
+	Step *steps; /* by the comparison's id */
 } TypeTest;
 
 struct FlCondition {
@@ -26,7 +35,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(FlCondition, fl_condition_free)
 
 typedef struct {
 	const FlCondition *condition;
-	const Bound *comparisons;
 	const FlStream *stream;
 	const FlRecord *record;
 } Subject;
@@ -76,14 +84,15 @@ static bool compare_fields(const FlNode *node, FlValue left, FlValue right)
 	       node->negated;
 }
 
-static bool compare_text(const Subject *subject, const FlNode *node, FlValue value)
+static bool compare_text(const Subject *subject, const Step *step, FlValue value)
 {
+	const FlNode *node = step->node;
 	const FlSource *source = subject->stream->source;
 	char letters[FL_STATE_LETTERS_BYTES];
 
 	if (node->op == FL_OP_LESS || node->op == FL_OP_GREATER)
 		return false;
-	if (!value.data && subject->comparisons[node->id].is_state) {
+	if (!value.data && step->is_state) {
 		value.size = (uint32_t)fl_state_format_letters(&source->state_bits, value.number,
 							       letters);
 		value.data = letters;
@@ -94,13 +103,11 @@ static bool compare_text(const Subject *subject, const FlNode *node, FlValue val
 						 value.data, value.size)) != node->negated;
 }
 
-static bool compare(const Subject *subject, const FlNode *node)
+static bool compare(const Subject *subject, const Step *step)
 {
-	const Bound *bound = &subject->comparisons[node->id];
+	const FlNode *node = step->node;
 
-	if (bound->left.kind == FL_OPERAND_EVENT)
-		return bound->event_matches;
-	if (bound->left.kind == FL_OPERAND_TASK) {
+	if (step->left.kind == FL_OPERAND_TASK) {
 		const FlTrace *trace = subject->condition->trace;
 		const FlTask *task =
 			fl_trace_find_task(trace, subject->stream->file, subject->record->pid,
@@ -110,98 +117,146 @@ static bool compare(const Subject *subject, const FlNode *node)
 		       node->negated;
 	}
 
-	FlValue value = read_operand(subject, bound->left);
+	FlValue value = read_operand(subject, step->left);
 	if ((value.kind == FL_VALUE_ARRAY) != (node->element >= 0))
 		return false;
 	if (value.kind == FL_VALUE_ARRAY) {
-		if ((uint32_t)node->element >= fl_value_length(bound->left.field, value))
+		if ((uint32_t)node->element >= fl_value_length(step->left.field, value))
 			return false;
-		value = fl_value_element(bound->left.field, value, (uint32_t)node->element);
+		value = fl_value_element(step->left.field, value, (uint32_t)node->element);
 	}
 	if (value.kind == FL_VALUE_NONE)
 		return false;
-	if (bound->right.kind)
-		return compare_fields(node, value, read_operand(subject, bound->right));
+	if (step->right.kind)
+		return compare_fields(node, value, read_operand(subject, step->right));
 	if (node->is_number && node->op < FL_OP_GLOB && fl_value_has_number(value))
 		return compare_numbers(node, value, node->number);
-	return compare_text(subject, node, value);
+	return compare_text(subject, step, value);
 }
 
-static bool holds(const Subject *subject, const FlNode *node)
-{
-	if (node->op == FL_OP_NOT)
-		return !holds(subject, node->children);
-	if (node->op > FL_OP_NOT)
-		return compare(subject, node);
-
-	bool decisive = node->op == FL_OP_ANY;
-	for (const FlNode *child = node->children; child; child = child->next)
-		if (holds(subject, child) == decisive)
-			return decisive;
-	return !decisive;
-}
-
-bool fl_condition_holds(const FlCondition *condition, const FlStream *stream,
-			const FlRecord *record)
+static inline bool run_steps(const FlCondition *condition, const FlStream *stream,
+			     const FlRecord *record)
 {
 	const TypeTest *test = &condition->tests[stream->file][record->type];
+	int32_t at = test->cost == FL_TEST_NEVER ? FAIL : test->first;
 
-	if (test->cost <= FL_TEST_ALWAYS)
-		return test->cost == FL_TEST_ALWAYS;
-	return holds(&(Subject){ condition, test->comparisons, stream, record },
-		     condition->clause->condition);
+	while (at >= 0) {
+		const Step *step = &test->steps[at];
+		if (step->is_range) {
+			FlValue value = fl_field_read(stream->source, step->left.field, record);
+			bool within = (value.number & step->mask) - step->low <= step->span;
+			at = step->next[value.kind != FL_VALUE_NONE &&
+					within != step->node->negated];
+		} else {
+			at = step->next[compare(&(Subject){ condition, stream, record }, step)];
+		}
+	}
+	return at == PASS;
 }
 
-static FlTestCost cost_of(const Bound *comparisons, const FlNode *node)
+uint64_t fl_condition_test(const FlCondition *condition, const FlStream *stream,
+			   const FlRecord *records, uint64_t wanted)
 {
-	if (node->op > FL_OP_NOT) {
-		const Bound *bound = &comparisons[node->id];
-		if (bound->left.kind <= FL_OPERAND_EVENT)
-			return bound->event_matches ? FL_TEST_ALWAYS : FL_TEST_NEVER;
-		return MAX(bound->left.kind, bound->right.kind) >= FL_OPERAND_FLAGS
-			       ? FL_TEST_RECORD
-			       : FL_TEST_COLUMNS;
-	}
-	if (node->op == FL_OP_NOT) {
-		FlTestCost cost = cost_of(comparisons, node->children);
-		return cost > FL_TEST_ALWAYS ? cost : (FlTestCost)(FL_TEST_ALWAYS - cost);
-	}
+	uint64_t passed = 0;
 
-	FlTestCost decisive = node->op == FL_OP_ANY ? FL_TEST_ALWAYS : FL_TEST_NEVER;
-	FlTestCost most = FL_TEST_NEVER;
-	for (const FlNode *child = node->children; child; child = child->next) {
-		FlTestCost cost = cost_of(comparisons, child);
-		if (cost == decisive)
-			return decisive;
-		most = MAX(most, cost);
+	for (; wanted; wanted &= wanted - 1) {
+		int bit = __builtin_ctzll(wanted);
+		passed |= (uint64_t)run_steps(condition, stream, &records[bit]) << bit;
 	}
-	return most;
+	return passed;
+}
+
+static void find_range(Step *step)
+{
+	const FlNode *node = step->node;
+	const FlField *field = step->left.field;
+
+	if (!field || field->kind > FL_FIELD_POINTER || step->right.kind || !node->is_number ||
+	    node->op >= FL_OP_GLOB || node->element >= 0)
+		return;
+
+	bool is_signed = field->kind == FL_FIELD_INT && !node->has_mask;
+	__int128 low = is_signed ? INT64_MIN : 0,
+		 high = is_signed ? INT64_MAX : (__int128)UINT64_MAX;
+	if (node->op == FL_OP_EQUAL)
+		low = high = node->number;
+	else if (node->op == FL_OP_LESS)
+		high = MIN(high, node->number - 1);
+	else
+		low = MAX(low, node->number + 1);
+	step->is_range = low <= high;
+	step->mask = node->has_mask ? node->mask : UINT64_MAX;
+	step->low = (uint64_t)low;
+	step->span = (uint64_t)(high - low);
+}
+
+typedef struct {
+	const FlCondition *condition;
+	const FlEventType *type;
+	TypeTest test;
+} Compiler;
+
+static bool event_matches(const Compiler *compiler, const FlNode *node)
+{
+	const char *name = compiler->type->name;
+
+	if (node->op == FL_OP_REGEX)
+		return fl_matcher_matches(compiler->condition->matchers->pdata[node->id], name,
+					  strlen(name));
+	return fl_event_type_matches(compiler->type, node->text);
+}
+
+static int32_t compile_comparison(Compiler *compiler, const FlNode *node, int32_t if_false,
+				  int32_t if_true)
+{
+	Step step = { { if_false, if_true },
+		      node,
+		      fl_operand_find(compiler->type, node->field),
+		      fl_operand_find_right(compiler->type, node),
+		      g_ascii_strcasecmp(node->field, "prev_state") == 0 };
+
+	if (step.left.kind == FL_OPERAND_ABSENT || if_false == if_true)
+		return if_false;
+	if (step.left.kind == FL_OPERAND_EVENT)
+		return step.next[event_matches(compiler, node) != node->negated];
+
+	bool needs_record = MAX(step.left.kind, step.right.kind) >= FL_OPERAND_FLAGS;
+	compiler->test.cost =
+		MAX(compiler->test.cost, needs_record ? FL_TEST_RECORD : FL_TEST_COLUMNS);
+	find_range(&step);
+	compiler->test.steps[node->id] = step;
+	return (int32_t)node->id;
+}
+
+/* Returns where to start. A list is compiled from its end, so that each jump's target is known. */
+static int32_t compile(Compiler *compiler, const FlNode *node, int32_t if_false, int32_t if_true)
+{
+	if (node->op > FL_OP_NOT)
+		return compile_comparison(compiler, node, if_false, if_true);
+	if (node->op == FL_OP_NOT)
+		return compile(compiler, node->children, if_true, if_false);
+
+	g_autoptr(GSList) reversed = NULL;
+	for (FlNode *child = node->children; child; child = child->next)
+		reversed = g_slist_prepend(reversed, child);
+	for (const GSList *child = reversed; child; child = child->next)
+		*(node->op == FL_OP_ANY ? &if_false : &if_true) =
+			compile(compiler, child->data, if_false, if_true);
+	return node->op == FL_OP_ANY ? if_false : if_true;
 }
 
 static TypeTest bind_type(const FlCondition *condition, const FlEventType *type)
 {
 	const FlClause *clause = condition->clause;
+	Compiler compiler = { condition,
+			      type,
+			      { .first = PASS, .steps = g_new(Step, clause->comparisons->len) } };
 
-	if (!clause->condition)
-		return (TypeTest){ FL_TEST_ALWAYS };
-
-	Bound *comparisons = g_new0(Bound, clause->comparisons->len);
-	for (guint id = 0; id < clause->comparisons->len; id++) {
-		const FlNode *node = clause->comparisons->pdata[id];
-		Bound *bound = &comparisons[id];
-		bound->left = fl_operand_find(type, node->field);
-		bound->right = fl_operand_find_right(type, node);
-		bound->is_state = g_ascii_strcasecmp(node->field, "prev_state") == 0;
-		if (bound->left.kind != FL_OPERAND_EVENT)
-			continue;
-
-		bool matches = node->op == FL_OP_REGEX
-				       ? fl_matcher_matches(condition->matchers->pdata[id],
-							    type->name, strlen(type->name))
-				       : fl_event_type_matches(type, node->text);
-		bound->event_matches = matches != node->negated;
-	}
-	return (TypeTest){ cost_of(comparisons, clause->condition), comparisons };
+	if (clause->condition)
+		compiler.test.first = compile(&compiler, clause->condition, FAIL, PASS);
+	if (compiler.test.first < 0)
+		compiler.test.cost = compiler.test.first == PASS ? FL_TEST_ALWAYS : FL_TEST_NEVER;
+	return compiler.test;
 }
 
 static bool is_named(const FlClause *clause, const FlEventType *type)
@@ -268,7 +323,7 @@ void fl_condition_free(FlCondition *condition)
 	for (uint32_t file = 0; file < condition->trace->file_count; file++) {
 		guint types = condition->trace->files[file].source->types->len;
 		for (guint i = 0; condition->tests[file] && i < types; i++)
-			g_free(condition->tests[file][i].comparisons);
+			g_free(condition->tests[file][i].steps);
 		g_free(condition->tests[file]);
 	}
 	g_ptr_array_unref(condition->matchers);

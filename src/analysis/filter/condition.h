@@ -3,8 +3,13 @@
 #include "analysis/filter/syntax.h"
 #include "model/trace.h"
 
-/* What it takes to decide about an event of some type, from least to most. */
-typedef enum { FL_TEST_NEVER, FL_TEST_ALWAYS, FL_TEST_COLUMNS, FL_TEST_RECORD } FlTestCost;
+/* What it takes to decide about an event of some type, from least to most; one bit each. */
+typedef enum {
+	FL_TEST_NEVER = 0,
+	FL_TEST_ALWAYS = 1,
+	FL_TEST_COLUMNS = 2,
+	FL_TEST_RECORD = 4,
+} FlTestCost;
 
 typedef struct FlCondition FlCondition;
 
@@ -13,8 +18,11 @@ FlCondition *fl_condition_new(const FlTrace *trace, const FlClause *clause, GErr
 void fl_condition_free(FlCondition *condition);
 
 FlTestCost fl_condition_get_cost(const FlCondition *condition, uint32_t file, uint16_t type);
-/* Below FL_TEST_RECORD, @record needs only its time, pid and type. */
-bool fl_condition_holds(const FlCondition *condition, const FlStream *stream,
-			const FlRecord *record);
+/*
+ * Tests each of @records that has a bit in @wanted, and returns the bits of those that pass. Below
+ * FL_TEST_RECORD, a record needs only its time, pid and type.
+ */
+uint64_t fl_condition_test(const FlCondition *condition, const FlStream *stream,
+			   const FlRecord *records, uint64_t wanted);
 /* After a scan: whether every pattern could be matched to the end. */
 bool fl_condition_check(const FlCondition *condition, GError **error);

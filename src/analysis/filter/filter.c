@@ -147,12 +147,21 @@ static void keep_tasks(const FlFilter *filter, const FlStream *stream, const FlB
 	}
 }
 
-static bool passes_any(const FlFilter *filter, const FlStream *stream, const FlRecord *record)
+/* Keeps those of the 64 events from @first on that pass some condition. @chunk may be NULL. */
+static uint64_t test_word(const FlFilter *filter, const FlStream *stream, const FlBlock *block,
+			  const FlChunk *chunk, uint32_t first, uint64_t wanted)
 {
+	FlRecord outlines[64];
+	uint64_t passed = 0;
+
+	for (uint64_t rest = chunk ? 0 : wanted; rest; rest &= rest - 1)
+		outlines[__builtin_ctzll(rest)] =
+			fl_block_outline(block, first + (uint32_t)__builtin_ctzll(rest));
 	for (guint i = 0; i < filter->conditions->len; i++)
-		if (fl_condition_holds(filter->conditions->pdata[i], stream, record))
-			return true;
-	return false;
+		passed |= fl_condition_test(filter->conditions->pdata[i], stream,
+					    chunk ? chunk->records + first : outlines,
+					    wanted & ~passed);
+	return passed;
 }
 
 void fl_filter_scan(const FlFilter *filter, const FlStream *stream, const FlBlock *block,
@@ -160,36 +169,30 @@ void fl_filter_scan(const FlFilter *filter, const FlStream *stream, const FlBloc
 {
 	const uint8_t *costs = filter->costs[stream->file];
 	uint32_t words = (block->count + 63) / 64;
-	bool decoded = false;
+	unsigned all_costs = 0;
+	uint64_t any = 0;
 
 	for (uint32_t word = 0; word < words; word++) {
 		const uint16_t *types = block->types + (size_t)word * 64;
 		uint64_t possible = 0;
-		for (uint32_t bit = MIN(64, block->count - word * 64); bit--;)
+		for (uint32_t bit = MIN(64, block->count - word * 64); bit--;) {
 			possible = 2 * possible + (costs[types[bit]] != FL_TEST_NEVER);
+			all_costs |= costs[types[bit]];
+		}
 		bits[word] = possible;
 	}
-	if (filter->tasks)
+	if (filter->tasks && all_costs)
 		keep_tasks(filter, stream, block, bits);
+	for (uint32_t word = 0; word < words; word++)
+		any |= bits[word];
+	if (!any || all_costs <= FL_TEST_ALWAYS)
+		return;
 
-	for (uint32_t word = 0; filter->conditions->len && word < words; word++) {
-		for (uint64_t rest = bits[word]; rest; rest &= rest - 1) {
-			uint32_t i = word * 64 + (uint32_t)__builtin_ctzll(rest);
-			FlTestCost cost = costs[block->types[i]];
-			if (cost == FL_TEST_ALWAYS)
-				continue;
-			if (cost == FL_TEST_RECORD && !decoded) {
-				fl_block_decode(stream, block, scratch);
-				decoded = true;
-			}
-
-			FlRecord outline;
-			if (!decoded)
-				outline = fl_block_outline(block, i);
-			if (!passes_any(filter, stream, decoded ? &scratch->records[i] : &outline))
-				bits[word] &= ~(rest & -rest);
-		}
-	}
+	const FlChunk *chunk = all_costs & FL_TEST_RECORD ? scratch : NULL;
+	if (chunk)
+		fl_block_decode(stream, block, scratch);
+	for (uint32_t word = 0; word < words; word++)
+		bits[word] = test_word(filter, stream, block, chunk, word * 64, bits[word]);
 }
 
 bool fl_filter_check(const FlFilter *filter, GError **error)
