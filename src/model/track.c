@@ -1,5 +1,7 @@
 #include "model/track.h"
 
+#define MAX_KEY_NS (INT64_MAX >> (FL_LEAF_BITS + 1))
+
 const char *fl_state_get_name(FlState state)
 {
 	static const char *const names[] = { "unknown",	  "idle",     "running", "runnable",
@@ -37,6 +39,8 @@ static FlSummary summarise_leaf(const FlTrack *track, size_t index)
 	const FlLeaf *leaf = track->leaves[index];
 	size_t first = index * FL_LEAF_SLICES, last = MIN(FL_LEAF_SLICES, track->count - first) - 1;
 	FlSummary sum = FL_EMPTY_SUMMARY;
+	/* For each state, a duration above its index: one comparison then finds both. */
+	int64_t longest[FL_STATES] = { 0 }, total_ns[FL_STATES] = { 0 };
 
 	/* A track's leaves lie far apart, among those of all the others. */
 	if (index + 3 < track->leaf_count)
@@ -44,9 +48,21 @@ static FlSummary summarise_leaf(const FlTrack *track, size_t index)
 			__builtin_prefetch((const char *)track->leaves[index + 3] + line);
 
 	sum.start_ns = leaf->starts_ns[0];
-	for (size_t i = 0; i < last; i++)
-		fl_summary_add_slice(&sum, leaf->starts_ns[i + 1] - leaf->starts_ns[i],
-				     leaf->values[i]);
+	for (size_t i = 0; i < last; i++) {
+		FlState state = fl_slice_state(leaf->values[i]);
+		int64_t duration_ns = leaf->starts_ns[i + 1] - leaf->starts_ns[i];
+		total_ns[state] += duration_ns;
+		longest[state] =
+			MAX(longest[state],
+			    (MIN(duration_ns, MAX_KEY_NS) + 1) << FL_LEAF_BITS | (int64_t)i);
+	}
+	for (FlState state = 0; state < FL_STATES; state++) {
+		size_t i = longest[state] % FL_LEAF_SLICES;
+		if (longest[state])
+			fl_summary_add_slice(&sum, leaf->starts_ns[i + 1] - leaf->starts_ns[i],
+					     leaf->values[i]);
+	}
+	sum.running_ns = total_ns[FL_STATE_RUNNING];
 
 	FlSlice slice = fl_track_get(track, first + last);
 	fl_summary_add_slice(&sum, slice.end_ns - slice.start_ns, slice.value);

@@ -11,6 +11,10 @@ typedef struct {
 	FlFactKind kind;
 	uint32_t label; /* of an interrupt that has no name field */
 	const FlField *pid, *other, *name, *other_name, *state;
+	/* The usual layout, read with one check: 32-bit numbers and 16-byte names at these offsets.
+	 */
+	uint32_t plain_size; /* the least a record needs; UINT32_MAX for any other layout */
+	uint32_t pid_at, other_at, name_at, other_name_at, state_at;
 } Role;
 
 static const struct {
@@ -95,6 +99,31 @@ static Role find_role(FlStrings *names, const FlEventType *type)
 	return find_vector_role(names, type);
 }
 
+/* @size is 4 for a number, of which only the low bits matter, or COMM_BYTES. */
+static uint32_t place_plainly(Role *role, const FlField *field, uint32_t size)
+{
+	if (!field)
+		return 0;
+
+	bool plain = size == COMM_BYTES ? field->kind == FL_FIELD_STRING && field->size == size
+					: field->kind <= FL_FIELD_UINT && field->size >= size;
+	plain &= field->place == FL_PLACE_FIXED && !field->swap && G_BYTE_ORDER == G_LITTLE_ENDIAN;
+	role->plain_size = MAX(role->plain_size, plain ? field->offset + field->size : UINT32_MAX);
+	return field->offset;
+}
+
+static Role find_plain_layout(Role role)
+{
+	role.pid_at = place_plainly(&role, role.pid, 4);
+	role.other_at = place_plainly(&role, role.other, 4);
+	role.state_at = place_plainly(&role, role.state, 4);
+	role.name_at = place_plainly(&role, role.name, COMM_BYTES);
+	role.other_name_at = place_plainly(&role, role.other_name, COMM_BYTES);
+	if (!role.name || !role.pid || (role.other && !role.other_name))
+		role.plain_size = UINT32_MAX;
+	return role;
+}
+
 FlFactReader *fl_fact_reader_new(const FlSource *source, FlStrings *names)
 {
 	FlFactReader *reader = g_new0(FlFactReader, 1);
@@ -108,7 +137,7 @@ FlFactReader *fl_fact_reader_new(const FlSource *source, FlStrings *names)
 	reader->kinds = g_new(uint8_t, source->types->len);
 	reader->roles = g_new(Role, source->types->len);
 	for (guint i = 0; i < source->types->len; i++) {
-		reader->roles[i] = find_role(names, source->types->pdata[i]);
+		reader->roles[i] = find_plain_layout(find_role(names, source->types->pdata[i]));
 		reader->kinds[i] = reader->roles[i].kind;
 	}
 	return reader;
@@ -136,7 +165,7 @@ static inline uint32_t intern_comm(FlFactReader *reader, const void *comm)
 	return cached->name;
 }
 
-static uint32_t read_other_name(FlFactReader *reader, const FlField *field, const FlRecord *record)
+static uint32_t read_name(FlFactReader *reader, const FlField *field, const FlRecord *record)
 {
 	FlValue value = fl_field_read(reader->source, field, record);
 	char comm[COMM_BYTES] = "";
@@ -147,16 +176,6 @@ static uint32_t read_other_name(FlFactReader *reader, const FlField *field, cons
 		return fl_strings_add(reader->names, value.data, MIN(value.size, MAX_NAME_BYTES));
 	memcpy(comm, value.data, value.size);
 	return intern_comm(reader, comm);
-}
-
-static inline uint32_t read_name(FlFactReader *reader, const FlField *field, const FlRecord *record)
-{
-	if (!field)
-		return 0;
-	if (field->kind == FL_FIELD_STRING && field->place == FL_PLACE_FIXED &&
-	    field->size == COMM_BYTES && field->offset + COMM_BYTES <= record->size)
-		return intern_comm(reader, record->data + field->offset);
-	return read_other_name(reader, field, record);
 }
 
 /* Leaves @number alone if there is no @field, and fails if the record lacks it. */
@@ -171,22 +190,21 @@ static inline bool read_number(const FlFactReader *reader, const FlField *field,
 	return fl_value_has_number(value);
 }
 
-static inline bool read_fact(FlFactReader *reader, const FlRecord *record, FlFact *fact)
+static bool read_any_fact(FlFactReader *reader, const Role *role, const FlRecord *record,
+			  FlFact *fact)
 {
-	const Role *role = &reader->roles[record->type];
 	int32_t state = 0;
 
-	fact->time_ns = record->time_ns;
-	fact->kind = role->kind;
 	fact->pid = record->pid;
 	fact->other = -(int32_t)role->label;
 	if (!read_number(reader, role->pid, record, &fact->pid) ||
 	    !read_number(reader, role->other, record, &fact->other))
 		return false;
 
-	fact->name = role->label + read_name(reader, role->name, record);
+	fact->name = role->name ? read_name(reader, role->name, record) : role->label;
 	if (role->kind == FL_FACT_SWITCH) {
-		fact->other_name = read_name(reader, role->other_name, record);
+		fact->other_name =
+			role->other_name ? read_name(reader, role->other_name, record) : 0;
 		if (!read_number(reader, role->state, record, &state))
 			return false;
 		fact->state = fl_state_after_switch(&reader->masks, (uint32_t)state);
@@ -194,6 +212,30 @@ static inline bool read_fact(FlFactReader *reader, const FlRecord *record, FlFac
 		fact->name = reader->softirq_labels[MIN((uint32_t)fact->other, SOFTIRQS)];
 	}
 	return true;
+}
+
+/* Returns the fact's place: @fact, the one before it, or NULL if the record holds none. */
+static inline FlFact *read_fact(FlFactReader *reader, const FlRecord *record, FlFact *fact)
+{
+	const Role *role = &reader->roles[record->type];
+	const uint8_t *data = record->data;
+
+	if (record->size < role->plain_size)
+		return read_any_fact(reader, role, record, fact) ? fact : NULL;
+
+	int32_t pid = (int32_t)fl_load(data + role->pid_at, 4, false);
+	/* A sched_wakeup only moves the start of the wait that its sched_waking began. */
+	if (role->kind == FL_FACT_WAKEUP && fact[-1].kind == FL_FACT_WAKING && fact[-1].pid == pid)
+		return fact - 1;
+	fact->pid = pid;
+	fact->name = intern_comm(reader, data + role->name_at);
+	if (role->kind == FL_FACT_SWITCH) {
+		fact->other = (int32_t)fl_load(data + role->other_at, 4, false);
+		fact->other_name = intern_comm(reader, data + role->other_name_at);
+		fact->state = fl_state_after_switch(&reader->masks,
+						    fl_load(data + role->state_at, 4, false));
+	}
+	return fact;
 }
 
 static FlFact *reserve(FlFacts *facts, size_t more)
@@ -223,11 +265,18 @@ void fl_facts_read(FlFacts *facts, FlFactReader *reader, const FlRecord *records
 			*seen = (FlFact){ record->time_ns, record->pid, .kind = FL_FACT_SEEN };
 			expected_pid = record->pid;
 		}
-		if (!kinds[record->type] || !read_fact(reader, record, out))
+
+		uint8_t kind = kinds[record->type];
+		FlFact *fact = kind ? read_fact(reader, record, out) : NULL;
+		if (!fact)
 			continue;
-		if (out->kind == FL_FACT_SWITCH)
-			expected_pid = out->other;
-		found |= 1U << out++->kind;
+		fact->time_ns = record->time_ns;
+		fact->kind = kind;
+		if (kind == FL_FACT_SWITCH)
+			expected_pid = fact->other;
+		found |= 1U << kind;
+		out = fact + 1;
+		__builtin_prefetch(out + 16, 1);
 	}
 	if (seen)
 		seen->until_ns = records[count - 1].time_ns;
