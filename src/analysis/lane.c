@@ -51,6 +51,7 @@ static void fold_leaf(const Fold *fold, size_t index, int64_t end_ns)
 	const FlLeaf *leaf = fold->track->leaves[index];
 	size_t count = MIN(FL_LEAF_SLICES, fold->track->count - index * FL_LEAF_SLICES);
 
+	fl_track_prefetch_leaf(fold->track, index + 2);
 	for (size_t i = 0; i < count && leaf->starts_ns[i] < fold->view.end_ns; i++) {
 		FlSlice slice = { leaf->starts_ns[i],
 				  i + 1 < count ? leaf->starts_ns[i + 1] : end_ns,

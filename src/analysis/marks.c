@@ -78,12 +78,12 @@ static inline void count_task_event(void *context, const FlStream *stream, const
 {
 	TaskCount *count = context;
 
-	if (!count->sieve[(uint32_t)block->pids[index] % PID_SIEVE])
+	if (!count->sieve[(uint32_t)fl_block_pid(block, index) % PID_SIEVE])
 		return;
 
 	int64_t time_ns = fl_block_time(block, index);
 	const FlTask *task =
-		fl_trace_find_task(count->trace, stream->file, block->pids[index], time_ns);
+		fl_trace_find_task(count->trace, stream->file, fl_block_pid(block, index), time_ns);
 	if (task != count->last_task)
 		count->last_counts = g_hash_table_lookup(count->counts_of_task, task);
 	count->last_task = task;

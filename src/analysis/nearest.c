@@ -48,8 +48,8 @@ static inline void consider_if_own(void *context, const FlStream *stream, const 
 {
 	Search *search = context;
 
-	if (block->pids[index] == search->task->pid &&
-	    fl_trace_find_task(search->trace, stream->file, block->pids[index],
+	if (fl_block_pid(block, index) == search->task->pid &&
+	    fl_trace_find_task(search->trace, stream->file, fl_block_pid(block, index),
 			       fl_block_time(block, index)) == search->task)
 		consider(search, (FlPlace){ (uint32_t)(stream - search->trace->streams),
 					    (uint32_t)(block - stream->blocks), index });

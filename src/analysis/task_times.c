@@ -61,8 +61,9 @@ static inline void note_owner(void *context, const FlStream *stream, const FlBlo
 			      uint32_t index)
 {
 	const Owners *owners = context;
-	const FlTask *task = fl_trace_find_task(owners->trace, stream->file, block->pids[index],
-						fl_block_time(block, index));
+	const FlTask *task =
+		fl_trace_find_task(owners->trace, stream->file, fl_block_pid(block, index),
+				   fl_block_time(block, index));
 
 	owners->found[task ? task->number : 0] = true;
 }

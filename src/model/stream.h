@@ -1,15 +1,22 @@
 /*
- * One CPU of one buffer as columns: time, pid and type, 10 bytes an event. A block holds one of
- * the reader's chunks, which is read again for anything else. Times never decrease.
+ * One CPU of one buffer as columns: time, type and pid, about 7 bytes an event. A block holds one
+ * of the reader's chunks, which is read again for anything else. Times never decrease.
  */
 #pragma once
 #include "model/source.h"
+
+/* For 64 events: a bit for each whose pid is not that of the one before, and how many came earlier.
+ */
+typedef struct {
+	uint64_t bits, before;
+} FlPidChanges;
 
 typedef struct {
 	int64_t first_ns, last_ns;
 	uint64_t first_row;
 	void *times; /* uint32_t after @first_ns if they all fit, otherwise int64_t */
-	int32_t *pids;
+	FlPidChanges *changes;
+	int32_t *pids;	 /* the first event's, then one for each change */
 	uint16_t *types; /* index in FlSource.types */
 	uint32_t count;	 /* at least 1 */
 	uint32_t chunk;
@@ -46,12 +53,20 @@ static inline int64_t fl_block_time(const FlBlock *block, uint32_t index)
 	return block->first_ns + ((const uint32_t *)block->times)[index];
 }
 
+static inline int32_t fl_block_pid(const FlBlock *block, uint32_t index)
+{
+	FlPidChanges changes = block->changes[index / 64];
+
+	return block->pids[changes.before +
+			   (uint64_t)__builtin_popcountll(changes.bits << (63 - index % 64))];
+}
+
 /* What the columns know of an event: a record with no data. */
 static inline FlRecord fl_block_outline(const FlBlock *block, uint32_t index)
 {
 	return (FlRecord){ .time_ns = fl_block_time(block, index),
 			   .data = (const uint8_t *)"",
-			   .pid = block->pids[index],
+			   .pid = fl_block_pid(block, index),
 			   .type = block->types[index] };
 }
 

@@ -42,11 +42,7 @@ static FlSummary summarise_leaf(const FlTrack *track, size_t index)
 	/* For each state, a duration above its index: one comparison then finds both. */
 	int64_t longest[FL_STATES] = { 0 }, total_ns[FL_STATES] = { 0 };
 
-	/* A track's leaves lie far apart, among those of all the others. */
-	if (index + 3 < track->leaf_count)
-		for (size_t line = 0; line <= sizeof(FlLeaf); line += 64)
-			__builtin_prefetch((const char *)track->leaves[index + 3] + line);
-
+	fl_track_prefetch_leaf(track, index + 3);
 	sum.start_ns = leaf->starts_ns[0];
 	for (size_t i = 0; i < last; i++) {
 		FlState state = fl_slice_state(leaf->values[i]);

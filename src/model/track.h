@@ -101,6 +101,19 @@ static inline uint32_t *fl_track_value_at(const FlTrack *track, size_t index)
 	return &track->leaves[index / FL_LEAF_SLICES]->values[index % FL_LEAF_SLICES];
 }
 
+/*
+ * A track's leaves lie far apart, among those of all the others. GCC deletes a function or a loop
+ * that only prefetches, unless it is inlined and unrolled first.
+ */
+G_ALWAYS_INLINE static inline void fl_track_prefetch_leaf(const FlTrack *track, size_t leaf)
+{
+	const char *start = (const char *)track->leaves[MIN(leaf, track->leaf_count - 1)];
+
+#pragma GCC unroll 8
+	for (size_t line = 0; line <= sizeof(FlLeaf); line += 64)
+		__builtin_prefetch(start + line);
+}
+
 static inline FlSlice fl_track_get(const FlTrack *track, size_t index)
 {
 	return (FlSlice){ *fl_track_start_at(track, index),

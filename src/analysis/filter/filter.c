@@ -135,13 +135,13 @@ static void keep_tasks(const FlFilter *filter, const FlStream *stream, const FlB
 	bool passes = false;
 
 	for (uint32_t i = 0; i < block->count; i++) {
-		if (block->pids[i] != settled_pid) {
-			const FlTask *task =
-				fl_pid_map_find(pids, block->pids[i], fl_block_time(block, i));
-			const FlTask *last = fl_pid_map_find(pids, block->pids[i], block->last_ns);
+		int32_t pid = fl_block_pid(block, i);
+		if (pid != settled_pid) {
+			const FlTask *task = fl_pid_map_find(pids, pid, fl_block_time(block, i));
+			const FlTask *last = fl_pid_map_find(pids, pid, block->last_ns);
 			passes = filter->tasks[task ? task->number : 0];
 			/* A pid that changes hands within the block is looked up for each event. */
-			settled_pid = task == last ? block->pids[i] : INT64_MAX;
+			settled_pid = task == last ? pid : INT64_MAX;
 		}
 		bits[i / 64] &= ~((uint64_t)!passes << i % 64);
 	}

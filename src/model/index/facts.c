@@ -4,7 +4,7 @@
 
 #define COMM_BYTES 16
 #define MAX_NAME_BYTES 255
-#define NAME_CACHE_BITS 14
+#define NAME_CACHE_BITS 16
 #define SOFTIRQS 10
 
 typedef struct {
@@ -119,7 +119,8 @@ static Role find_plain_layout(Role role)
 	role.state_at = place_plainly(&role, role.state, 4);
 	role.name_at = place_plainly(&role, role.name, COMM_BYTES);
 	role.other_name_at = place_plainly(&role, role.other_name, COMM_BYTES);
-	if (!role.name || !role.pid || (role.other && !role.other_name))
+	if (role.kind >= FL_FACT_SWITCH &&
+	    (!role.name || !role.pid || (role.other && !role.other_name)))
 		role.plain_size = UINT32_MAX;
 	return role;
 }
@@ -208,25 +209,54 @@ static bool read_any_fact(FlFactReader *reader, const Role *role, const FlRecord
 		if (!read_number(reader, role->state, record, &state))
 			return false;
 		fact->state = fl_state_after_switch(&reader->masks, (uint32_t)state);
-	} else if (role->kind == FL_FACT_SOFTIRQ_ENTRY) {
-		fact->name = reader->softirq_labels[MIN((uint32_t)fact->other, SOFTIRQS)];
 	}
 	return true;
 }
 
-/* Returns the fact's place: @fact, the one before it, or NULL if the record holds none. */
-static inline FlFact *read_fact(FlFactReader *reader, const FlRecord *record, FlFact *fact)
+/* Each of these two fills @fact or amends the one before it, and returns the next free place. */
+
+static inline FlFact *read_interrupt(FlFactReader *reader, const Role *role, const FlRecord *record,
+				     FlFact *fact)
 {
-	const Role *role = &reader->roles[record->type];
+	if (record->size < role->plain_size) {
+		if (!read_any_fact(reader, role, record, fact))
+			return fact;
+	} else {
+		fact->other = role->other
+				      ? (int32_t)fl_load(record->data + role->other_at, 4, false)
+				      : -(int32_t)role->label;
+		fact->name = role->name ? intern_comm(reader, record->data + role->name_at)
+					: role->label;
+	}
+	if (role->kind == FL_FACT_SOFTIRQ_ENTRY)
+		fact->name = reader->softirq_labels[MIN((uint32_t)fact->other, SOFTIRQS)];
+
+	FlFact *entry = fact - 1;
+	bool is_exit = role->kind == FL_FACT_HARDIRQ_EXIT || role->kind == FL_FACT_SOFTIRQ_EXIT;
+	if (!is_exit || entry->kind != role->kind - 1 || entry->other != fact->other ||
+	    fact->time_ns - entry->time_ns > INT32_MAX)
+		return fact + 1;
+	entry->kind = role->kind + 1;
+	entry->other = (int32_t)(fact->time_ns - entry->time_ns);
+	return fact;
+}
+
+static inline FlFact *read_task_fact(FlFactReader *reader, const Role *role, const FlRecord *record,
+				     FlFact *fact)
+{
 	const uint8_t *data = record->data;
 
 	if (record->size < role->plain_size)
-		return read_any_fact(reader, role, record, fact) ? fact : NULL;
+		return fact + read_any_fact(reader, role, record, fact);
 
 	int32_t pid = (int32_t)fl_load(data + role->pid_at, 4, false);
 	/* A sched_wakeup only moves the start of the wait that its sched_waking began. */
-	if (role->kind == FL_FACT_WAKEUP && fact[-1].kind == FL_FACT_WAKING && fact[-1].pid == pid)
-		return fact - 1;
+	if (role->kind == FL_FACT_WAKEUP && fact[-1].kind == FL_FACT_WAKING &&
+	    fact[-1].pid == pid) {
+		fact[-1].kind = FL_FACT_WAKEUP;
+		fact[-1].time_ns = record->time_ns;
+		return fact;
+	}
 	fact->pid = pid;
 	fact->name = intern_comm(reader, data + role->name_at);
 	if (role->kind == FL_FACT_SWITCH) {
@@ -235,7 +265,7 @@ static inline FlFact *read_fact(FlFactReader *reader, const FlRecord *record, Fl
 		fact->state = fl_state_after_switch(&reader->masks,
 						    fl_load(data + role->state_at, 4, false));
 	}
-	return fact;
+	return fact + 1;
 }
 
 static FlFact *reserve(FlFacts *facts, size_t more)
@@ -267,15 +297,17 @@ void fl_facts_read(FlFacts *facts, FlFactReader *reader, const FlRecord *records
 		}
 
 		uint8_t kind = kinds[record->type];
-		FlFact *fact = kind ? read_fact(reader, record, out) : NULL;
-		if (!fact)
+		if (!kind)
 			continue;
-		fact->time_ns = record->time_ns;
-		fact->kind = kind;
-		if (kind == FL_FACT_SWITCH)
-			expected_pid = fact->other;
-		found |= 1U << kind;
-		out = fact + 1;
+
+		const Role *role = &reader->roles[record->type];
+		out->time_ns = record->time_ns;
+		out->kind = kind;
+		out = kind < FL_FACT_SWITCH ? read_interrupt(reader, role, record, out)
+					    : read_task_fact(reader, role, record, out);
+		if (kind == FL_FACT_SWITCH && out[-1].kind == FL_FACT_SWITCH)
+			expected_pid = out[-1].other;
+		found |= 1U << out[-1].kind;
 		__builtin_prefetch(out + 16, 1);
 	}
 	if (seen)

@@ -11,8 +11,10 @@ typedef enum {
 	/* These concern one CPU only, and need no order among the facts of others. */
 	FL_FACT_HARDIRQ_ENTRY, /* @other pairs an entry with its exit */
 	FL_FACT_HARDIRQ_EXIT,
+	FL_FACT_HARDIRQ, /* an entry and its exit with no fact between; @other is its duration */
 	FL_FACT_SOFTIRQ_ENTRY,
 	FL_FACT_SOFTIRQ_EXIT,
+	FL_FACT_SOFTIRQ,
 
 	FL_FACT_SWITCH, /* from @pid, left in @state, to @other */
 	FL_FACT_WAKING,

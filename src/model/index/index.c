@@ -14,7 +14,7 @@
 
 #include <inttypes.h>
 
-#define ROUND_PARTS 32
+#define ROUND_CHUNKS 512
 
 typedef struct {
 	uint32_t next_chunk;
@@ -29,6 +29,8 @@ typedef struct {
 	FlFile *file;
 	FlStream *streams;
 	uint32_t stream_count;
+	uint32_t part_chunks; /* fewer with many streams, as each holds a part's facts at all times
+			       */
 	Feed *feeds;
 	FlHeapItem *heap_items;
 	GPtrArray *round, *spare_parts;
@@ -57,7 +59,8 @@ static void plan_part(Indexer *indexer, uint32_t stream)
 
 	part->stream = &indexer->streams[stream];
 	part->first_chunk = feed->next_chunk;
-	feed->next_chunk += MIN(FL_PART_CHUNKS, part->stream->info->chunks - feed->next_chunk);
+	feed->next_chunk +=
+		MIN(indexer->part_chunks, part->stream->info->chunks - feed->next_chunk);
 	part->end_chunk = feed->next_chunk;
 	indexer->chunks_planned += part->end_chunk - part->first_chunk;
 	g_ptr_array_add(indexer->round, part);
@@ -73,7 +76,8 @@ static void plan_round(Indexer *indexer)
 			fl_heap_push(&lagging, (FlHeapItem){ last_time(&indexer->streams[i]), i });
 	indexer->complete_ns = lagging.count ? lagging.items[0].time_ns : INT64_MAX;
 
-	while (lagging.count && indexer->round->len < MAX(ROUND_PARTS, indexer->stream_count / 8)) {
+	while (lagging.count && indexer->round->len < MAX(ROUND_CHUNKS / indexer->part_chunks,
+							  indexer->stream_count / 8)) {
 		FlHeapItem first = lagging.items[0];
 		plan_part(indexer, first.id);
 		first.time_ns =
@@ -253,6 +257,7 @@ bool fl_index_file(FlTrace *trace, uint32_t file_index, FlProgress *progress, GE
 		.file = file,
 		.streams = streams ? &trace->streams[file->first_stream] : NULL,
 		.stream_count = streams,
+		.part_chunks = CLAMP(ROUND_CHUNKS / MAX(streams, 1), 2, FL_PART_CHUNKS),
 		.feeds = g_new0(Feed, streams),
 		.heap_items = g_new(FlHeapItem, streams),
 		.round = g_ptr_array_new(),

@@ -40,6 +40,16 @@ static inline void fl_interrupts_enter(FlInterrupts *stack, const FlTrack *track
 	stack->open[stack->depth++].name = fact->name;
 }
 
+/* A second buffer's copy of an interrupt starts before the end of the first, and is left out. */
+static inline void fl_interrupts_append(FlTrack *track, FlArena *arena, int64_t start_ns,
+					int64_t end_ns, uint32_t name)
+{
+	if (track->count && start_ns < *fl_track_last_start(track))
+		return;
+	fl_track_append(track, arena, start_ns, fl_slice_value(FL_STATE_RUNNING, name));
+	fl_track_append(track, arena, end_ns, FL_STATE_IDLE);
+}
+
 static inline void fl_interrupts_exit(FlInterrupts *stack, FlTrack *track, FlArena *arena,
 				      const FlFact *fact)
 {
@@ -47,7 +57,6 @@ static inline void fl_interrupts_exit(FlInterrupts *stack, FlTrack *track, FlAre
 		return;
 	if (track->count > stack->open[stack->depth].slices)
 		fl_track_truncate(track, stack->open[stack->depth].slices);
-	fl_track_append(track, arena, stack->open[stack->depth].start_ns,
-			fl_slice_value(FL_STATE_RUNNING, stack->open[stack->depth].name));
-	fl_track_append(track, arena, fact->time_ns, FL_STATE_IDLE);
+	fl_interrupts_append(track, arena, stack->open[stack->depth].start_ns, fact->time_ns,
+			     stack->open[stack->depth].name);
 }

@@ -38,24 +38,39 @@ static uint32_t force_order(FlRecord *records, uint32_t count)
 }
 
 /* The usual case in one pass. False if the times are out of order or need 64 bits. */
-static bool pack_records(FlBlock *block, const FlRecord *records, uint64_t *type_counts)
+static bool pack_records(FlBlock *block, const FlRecord *records, FlPartReader *reader)
 {
 	uint32_t *restrict times = block->times;
-	int32_t *restrict pids = block->pids;
 	uint16_t *restrict types = block->types;
+	uint64_t *restrict type_counts = reader->type_counts;
 	uint64_t first = (uint64_t)records[0].time_ns, last = 0;
 	bool disorder = first > FL_MAX_TIME_NS - UINT32_MAX;
+	int32_t pid = records[0].pid;
+	uint64_t changes = 0;
 
-	for (uint32_t i = 0, count = block->count; i < count; i++) {
-		uint64_t offset = (uint64_t)records[i].time_ns - first;
-		uint16_t type = records[i].type;
-		disorder |= offset < last;
-		last = offset;
-		times[i] = (uint32_t)offset;
-		pids[i] = records[i].pid;
-		types[i] = type;
-		type_counts[type]++;
+	for (uint32_t start = 0; start < block->count; start += 64) {
+		uint64_t bits = 0, bit = 1;
+		for (uint32_t i = start, end = MIN(start + 64, block->count); i < end;
+		     i++, bit *= 2) {
+			uint64_t offset = (uint64_t)records[i].time_ns - first;
+			uint16_t type = records[i].type;
+			disorder |= offset < last;
+			last = offset;
+			times[i] = (uint32_t)offset;
+			types[i] = type;
+			type_counts[type]++;
+			bits |= records[i].pid != pid ? bit : 0;
+			pid = records[i].pid;
+		}
+		block->changes[start / 64] = (FlPidChanges){ bits, changes };
+		changes += (uint64_t)__builtin_popcountll(bits);
 	}
+
+	int32_t *pids = block->pids = fl_arena_alloc(reader->arena, (1 + changes) * sizeof(*pids));
+	*pids++ = records[0].pid;
+	for (uint32_t start = 0; start < block->count; start += 64)
+		for (uint64_t rest = block->changes[start / 64].bits; rest; rest &= rest - 1)
+			*pids++ = records[start + (uint32_t)__builtin_ctzll(rest)].pid;
 	return !disorder && last <= UINT32_MAX;
 }
 
@@ -67,9 +82,9 @@ static void add_block(FlPart *part, FlPartReader *reader, uint32_t chunk)
 
 	*block = (FlBlock){ .count = count, .chunk = chunk };
 	block->times = fl_arena_alloc(reader->arena, count * sizeof(uint32_t));
-	block->pids = fl_arena_alloc(reader->arena, count * sizeof(int32_t));
 	block->types = fl_arena_alloc(reader->arena, count * sizeof(uint16_t));
-	bool packed = pack_records(block, records, reader->type_counts);
+	block->changes = fl_arena_alloc(reader->arena, (count + 63) / 64 * sizeof(FlPidChanges));
+	bool packed = pack_records(block, records, reader);
 	if (!packed)
 		part->out_of_order += force_order(records, count);
 	block->first_ns = records[0].time_ns;

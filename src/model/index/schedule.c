@@ -13,6 +13,7 @@
 
 /* An exiting task still has events of its own; this much later, they are a new task's. */
 #define EXIT_GRACE_NS 1000000000
+#define MANY_CPUS 16
 #define SWITCH_KIND (1U << FL_FACT_SWITCH)
 
 typedef struct {
@@ -324,6 +325,13 @@ static inline void replay_fact(FlSchedule *schedule, Cpu *cpu, uint32_t stream, 
 	case FL_FACT_WAKEUP_NEW:
 		replay_wake(lives, get_newborn(lives, fact), trace_stream, fact);
 		break;
+	case FL_FACT_HARDIRQ:
+	case FL_FACT_SOFTIRQ:
+		fl_interrupts_append(fact->kind == FL_FACT_HARDIRQ ? &cpu->tracks->hardirqs
+								   : &cpu->tracks->softirqs,
+				     lives->arena, fact->time_ns, fact->time_ns + fact->other,
+				     fact->name);
+		break;
 	case FL_FACT_HARDIRQ_ENTRY:
 		fl_interrupts_enter(&cpu->hardirqs, &cpu->tracks->hardirqs, fact);
 		break;
@@ -367,6 +375,14 @@ const FlFact *fl_schedule_replay(FlSchedule *schedule, uint32_t stream, const Fl
 		__builtin_prefetch(next + 8);
 		replay_fact(schedule, cpu, stream, next);
 	} while (++next != end && ((next->time_ns < limit_ns) | (next->kind < first_ordered_kind)));
+
+	/* With many CPUs, hundreds of other facts come before this one: time to fetch its tasks. */
+	if (next != end && schedule->cpu_count > MANY_CPUS) {
+		__builtin_prefetch(fl_life_of(fl_pid_map_latest(schedule->lives.pids, next->pid)));
+		if (next->kind == FL_FACT_SWITCH)
+			__builtin_prefetch(
+				fl_life_of(fl_pid_map_latest(schedule->lives.pids, next->other)));
+	}
 	return next;
 }
 
