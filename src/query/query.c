@@ -131,6 +131,7 @@ bool fl_query_run(FlRequest *request, FlWorkspace *workspace, GError **error)
 {
 	const FlQuery *query = request->query;
 
+	request->workspace = workspace;
 	request->trace = fl_workspace_get_trace(workspace);
 	if (!query->summary && request->format != FL_OUTPUT_JSON)
 		return fl_fail(error, FL_ERROR_USAGE, "%s answers only in JSON", query->name);

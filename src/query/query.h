@@ -44,6 +44,7 @@ struct FlRequest {
 	bool (*flush)(GString *out, GError **error);
 
 	/* Set for the query to use. Only one that selects has the last two. */
+	FlWorkspace *workspace;
 	const FlTrace *trace;
 	FlSelection *selection;
 	FlRows rows;

@@ -19,11 +19,14 @@ class Viewer {
     this.selectedRow = page.getByRole("row", { selected: true });
   }
 
-  /** Goes to a trace without waiting for it to be drawn. `view` is the fragment after `v=1&`. */
+  /**
+   * Goes to a trace without waiting for it to be drawn. `view` is the fragment after `v=1&`; the
+   * tab is Events unless it names one.
+   */
   async visit(file, view = "") {
     const server = await startServer(fixture(file));
     this.servers.push(server);
-    await this.page.goto(server.url + (view && `#v=1&${view}`));
+    await this.page.goto(`${server.url}#v=1&${view}&tab=events`);
   }
 
   async open(file, view = "") {

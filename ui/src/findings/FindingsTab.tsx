@@ -1,0 +1,130 @@
+/** What stands out, as ranked sentences that each lead to their place on the tracks. */
+import { batch, signal } from "@preact/signals";
+import type { JSX } from "preact";
+import { useQuery } from "../api/query";
+import type { Task } from "../api/types";
+import { formatCount, oneLine } from "../model/format";
+import { padded, rangeOf } from "../model/range";
+import { cpuTrack, taskTrack } from "../model/tracks";
+import { markRange } from "../state/markers";
+import { durationText, layout } from "../state/trace";
+import { addTaskTrack, addTrack } from "../state/tracks";
+import { listParams, setRange, storedMarkers, updateView } from "../state/view";
+import { Segments } from "../widgets/Segments";
+import "./findings.css";
+
+interface Finding {
+  kind: string;
+  text: string;
+  start_ns: string;
+  end_ns: string;
+  total_ns: number;
+  cpu_key: string | null;
+  tasks: (Task & { key: string })[];
+}
+
+declare module "../api/types" {
+  interface Answers {
+    explain: { findings: Finding[]; total: number };
+  }
+}
+
+const PAGE = 10;
+const THRESHOLDS = [
+  ["100us", "100 µs"],
+  ["1ms", "1 ms"],
+  ["10ms", "10 ms"],
+  ["100ms", "100 ms"],
+] as const;
+
+const KINDS: Record<string, { title: string; colour: string; isSlice?: true }> = {
+  cpu_wait: { title: "Wait for CPU", colour: "runnable", isSlice: true },
+  stolen: { title: "Stolen time", colour: "preempted", isSlice: true },
+  blocked: { title: "Blocked", colour: "blocked", isSlice: true },
+  long_interrupt: { title: "Interrupt", colour: "hardirq" },
+  lost_events: { title: "Lost events", colour: "lost" },
+  waker_chain: { title: "Long sleep", colour: "border-strong", isSlice: true },
+  long_run: { title: "Long run", colour: "running", isSlice: true },
+};
+
+const min = signal<(typeof THRESHOLDS)[number][0]>("10ms");
+const limit = signal(PAGE);
+
+function goTo(finding: Finding): void {
+  const [subject] = finding.tasks;
+  batch(() => {
+    if (finding.cpu_key !== null) addTrack(cpuTrack(finding.cpu_key));
+    // Each track is scrolled to as it is added, so the subject goes last.
+    [...finding.tasks].reverse().forEach(addTaskTrack);
+    setRange(padded(rangeOf(finding)));
+    markRange(rangeOf(finding));
+    updateView({
+      focus:
+        subject && KINDS[finding.kind]?.isSlice
+          ? { kind: "slice", track: taskTrack(subject.key), timeNs: finding.start_ns }
+          : null,
+    });
+  });
+}
+
+function Row({ finding }: { finding: Finding }): JSX.Element {
+  const { title, colour } = KINDS[finding.kind] ?? { title: finding.kind, colour: "muted" };
+  const { a, b } = storedMarkers.value;
+  return (
+    <li>
+      <button
+        type="button"
+        aria-current={a === finding.start_ns && b === finding.end_ns}
+        onClick={() => goTo(finding)}
+      >
+        <i style={{ background: `var(--${colour})` }} />
+        <span class="muted">{title}</span>
+        <span class="total">{durationText(finding.total_ns)}</span>
+        <span>{oneLine(finding.text)}.</span>
+      </button>
+    </li>
+  );
+}
+
+export function FindingsTab(): JSX.Element {
+  const query = useQuery("explain", { ...listParams.value, min: min.value, limit: limit.value });
+  const answer = query.result.value?.answer;
+  const more = answer ? answer.total - answer.findings.length : 0;
+  return (
+    <>
+      {layout.value?.has_switches === false && (
+        <p class="notice">
+          This trace has no context switches, so it cannot say who waited for whom. Record with{" "}
+          <code>trace-cmd record -e sched -e irq</code>
+        </p>
+      )}
+      <div class="findings" aria-busy={query.busy.value || !answer}>
+        <ol aria-label="Findings">
+          {answer?.findings.map((finding) => (
+            <Row key={finding.start_ns + finding.text} finding={finding} />
+          ))}
+        </ol>
+        {answer?.total === 0 && <p class="empty">Nothing stands out.</p>}
+        {more > 0 && (
+          <button type="button" class="more" onClick={() => (limit.value *= 2)}>
+            Show more of the other {formatCount(more)}
+          </button>
+        )}
+      </div>
+    </>
+  );
+}
+
+export function FindingsTools(): JSX.Element {
+  return (
+    <div class="tools">
+      <span class="muted note">Waits from</span>
+      <Segments
+        label="The shortest wait that stands out"
+        options={THRESHOLDS}
+        value={min.value}
+        onChange={(value) => (min.value = value)}
+      />
+    </div>
+  );
+}
