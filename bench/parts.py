@@ -164,6 +164,27 @@ class Bench:
             title = f"Slowest field filter, {name}"
             yield Figure(title, measured, max(scan_s) / load_s, "of loading", "under", 1)
 
+    def time_command(self, *words: str | Path) -> float:
+        started = time.perf_counter()
+        subprocess.run(words, stdout=subprocess.DEVNULL, check=True)
+        return time.perf_counter() - started
+
+    def analyses(self) -> Iterator[Figure]:
+        path = self.inputs.plain()
+        targets = {"latency": 2, "explain": 3}
+        runs = [
+            [self.time_load(path)[0], *(self.time_command(self.binary, c, path) for c in targets)]
+            for _ in range(self.runs)
+        ]
+        load_s, *command_s = map(median, zip(*runs, strict=True))
+        peer_s = self.time_command("trace-cmd", "report", "-w", path)
+        for (command, target), seconds in zip(targets.items(), command_s, strict=True):
+            measured = f"{seconds:.3f} s; loading {load_s:.3f} s"
+            if command == "latency":
+                measured += f"; trace-cmd report -w {peer_s:.0f} s"
+            title = f"{command}, {size_of(path)}, load included"
+            yield Figure(title, measured, seconds / load_s, "times loading", "at most", target)
+
     def scale(self) -> Iterator[Figure]:
         with self.inputs.tenfold() as large:
             paths = [large, self.inputs.plain()]
@@ -183,5 +204,6 @@ PARTS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "frames": Bench.frames,
     "big-machine": Bench.big_machine,
     "filter": Bench.filter,
+    "analyses": Bench.analyses,
     "scale": Bench.scale,
 }
