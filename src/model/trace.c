@@ -180,7 +180,7 @@ const char *fl_trace_get_task_name(const FlTrace *trace, const FlTask *task)
 char *fl_trace_dup_cpu_label(const FlTrace *trace, const FlCpu *cpu)
 {
 	if (cpu->guest_name)
-		return g_strdup_printf("%s vCPU %" PRIu32, cpu->guest_name, cpu->number);
+		return g_strdup_printf("guest %s vCPU %" PRIu32, cpu->guest_name, cpu->number);
 	if (trace->file_count == 1)
 		return g_strdup_printf("CPU %" PRIu32, cpu->number);
 

@@ -3,17 +3,17 @@ import { expect, test, textTrace } from "./viewer";
 test("the first thing shown is a finding, and it leads to its place", async ({ page, viewer }) => {
   await viewer.open("sched.dat", "tab=");
   const findings = page.getByRole("list", { name: "Findings" }).getByRole("button");
-  const finding = findings.filter({ hasText: /victim waited 41\.0 ms for CPU 2: hog ran/ });
+  const finding = findings.filter({ hasText: /victim waited 37\.5 ms for CPU 2: hog ran/ });
   const [start, end] = await viewer.rangeAfter(() => finding.click());
 
-  // trace-cmd report -w gives this as the longest wakeup.
+  // victim's longest wait from sched_wakeup to sched_switch in trace-cmd report.
   const [a, b] = [Number(viewer.linked("a")), Number(viewer.linked("b"))];
-  expect(b - a).toBe(41_049_409);
+  expect(b - a).toBe(37_532_261);
   expect(start).toBeLessThan(a);
   expect(end).toBeGreaterThan(b);
   expect(end - start).toBeLessThan(2 * (b - a));
   await expect(viewer.track("victim 138")).toBeInViewport();
-  await expect(viewer.fact("Duration")).toHaveText("41.049409 ms");
+  await expect(viewer.fact("Duration")).toHaveText("37.532261 ms");
 });
 
 test("a healthy trace says so, until the threshold is lowered", async ({ page, viewer }) => {

@@ -18,7 +18,7 @@ typedef struct {
 typedef struct {
 	FlInquiry *inquiry;
 	const FlTask *task;
-	GHashTable *groups; /* the main holder's number to FlCases */
+	GHashTable *groups; /* the main holder's name to FlCases */
 	GArray *holders;    /* of one wait, the longest first */
 } Waiter;
 
@@ -99,7 +99,12 @@ static void add_wait(void *context, FlSlice wait, size_t index)
 	if (!cpu || !waiter->holders->len || !fl_inquiry_keeps_cpu(waiter->inquiry, cpu))
 		return;
 
-	void *holder = GUINT_TO_POINTER(g_array_index(waiter->holders, Holder, 0).task);
+	/* By name, so that a pool of workers, or a command that is run again and again, is one
+	 * cause. */
+	const FlTrace *trace = waiter->inquiry->trace;
+	const FlTask *task = trace->tasks->pdata[g_array_index(waiter->holders, Holder, 0).task];
+	void *holder =
+		task && task->name ? (void *)fl_trace_get_task_name(trace, task) : (void *)task;
 	if (!g_hash_table_contains(waiter->groups, holder))
 		g_hash_table_insert(waiter->groups, holder, g_new0(FlCases, 1));
 	fl_cases_add(g_hash_table_lookup(waiter->groups, holder), wait, index);
@@ -113,6 +118,14 @@ static const FlGuestCpu *find_virtual_cpu(const FlTrace *trace, const FlTask *ta
 		if (g_array_index(cpus, FlGuestCpu, i).host_pid == task->pid)
 			return &g_array_index(cpus, FlGuestCpu, i);
 	return NULL;
+}
+
+static bool has_namesake(const FlFinding *finding, const FlTask *task)
+{
+	for (size_t i = 0; i < FL_FINDING_TASKS && finding->tasks[i]; i++)
+		if (finding->tasks[i]->name == task->name && task->name)
+			return true;
+	return false;
 }
 
 static void say_holders(const Waiter *waiter, GString *text, FlFinding *finding)
@@ -130,8 +143,11 @@ static void say_holders(const Waiter *waiter, GString *text, FlFinding *finding)
 			fl_inquiry_say(waiter->inquiry, text, i ? ", idle %d" : ": it was idle %d",
 				       holder.held_ns);
 		} else {
-			fl_inquiry_say(waiter->inquiry, text, named ? "%s %t %d" : "%s %t ran %d",
-				       i ? "," : ":", task, holder.held_ns);
+			fl_inquiry_say(waiter->inquiry, text, i ? ", %t" : ": %t", task);
+			if (has_namesake(finding, task))
+				g_string_append_printf(text, " (pid %" PRId32 ")", task->pid);
+			fl_inquiry_say(waiter->inquiry, text, named ? " %d" : " ran %d",
+				       holder.held_ns);
 			finding->tasks[++named] = task;
 		}
 	}
@@ -153,12 +169,14 @@ static void report_group(void *holder G_GNUC_UNUSED, void *data, void *context)
 		return;
 
 	const FlGuestCpu *virtual = find_virtual_cpu(inquiry->trace, waiter->task);
-	FlFinding finding = { virtual ? "stolen" : "cpu_wait", .costs_time = true,
+	FlFinding finding = { virtual ? "stolen" : "cpu_wait",
+			      virtual ? FL_TIER_GUEST : FL_TIER_COST,
 			      .cpu = find_queue(waiter, cases->worst, cases->worst_index),
 			      .tasks = { waiter->task } };
 	GString *text = g_string_new(NULL);
 	if (virtual) {
-		g_string_printf(text, "vCPU %" PRIu32 " of %s", virtual->cpu, virtual->guest_name);
+		g_string_printf(text, "vCPU %" PRIu32 " of guest %s", virtual->cpu,
+				virtual->guest_name);
 		fl_inquiry_say(inquiry, text, " waited %d", fl_slice_duration(cases->worst));
 		g_string_append_printf(text, " for host CPU %" PRIu32, finding.cpu->number);
 	} else {

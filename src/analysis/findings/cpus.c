@@ -55,7 +55,7 @@ static void detect_interrupts(FlInquiry *inquiry, const FlCpu *cpu, bool hard)
 			fl_inquiry_say(inquiry, text, " while %t was on it", task);
 		fl_inquiry_say_repeats(inquiry, text, cases, "interrupts");
 		fl_inquiry_report(inquiry,
-				  (FlFinding){ "long_interrupt", .costs_time = true, .cpu = cpu,
+				  (FlFinding){ "long_interrupt", FL_TIER_COST, .cpu = cpu,
 					       .tasks = { task } },
 				  cases, text);
 	}
@@ -102,8 +102,8 @@ static void detect_losses(FlInquiry *inquiry, const FlStream *stream)
 	fl_inquiry_say(inquiry, text,
 		       ", hiding %d; record fewer events or with a larger buffer (-b)",
 		       cases.total_ns);
-	fl_inquiry_report(inquiry, (FlFinding){ "lost_events", .costs_time = true, .cpu = cpu },
-			  &cases, text);
+	fl_inquiry_report(inquiry, (FlFinding){ "lost_events", FL_TIER_COST, .cpu = cpu }, &cases,
+			  text);
 }
 
 void fl_detect_losses(FlInquiry *inquiry)

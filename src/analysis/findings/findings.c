@@ -14,8 +14,8 @@ static int compare_findings(const void *a, const void *b)
 {
 	const FlFinding *left = a, *right = b;
 
-	if (left->costs_time != right->costs_time)
-		return left->costs_time ? -1 : 1;
+	if (left->tier != right->tier)
+		return left->tier < right->tier ? -1 : 1;
 	if (left->total_ns != right->total_ns)
 		return left->total_ns > right->total_ns ? -1 : 1;
 	if (left->start_ns != right->start_ns)

@@ -5,14 +5,21 @@
 #define FL_DEFAULT_LEAST_NS 10000000
 #define FL_FINDING_TASKS 4
 
+/* Every finding of a tier ranks above all of the next. */
+typedef enum {
+	FL_TIER_GUEST, /* time stolen from a guest: the reason for tracing it with its host */
+	FL_TIER_COST,
+	FL_TIER_NOTE, /* cost no one time, but is worth knowing */
+} FlTier;
+
 typedef struct {
 	const char *kind;
+	FlTier tier;
 	char *text;
 	int64_t start_ns, end_ns; /* of the worst case */
 	uint64_t count;
-	int64_t total_ns; /* over all cases; the rank within a tier */
-	bool costs_time;  /* if not, it is only worth knowing, and ranks below all that do */
-	const FlCpu *cpu; /* or NULL */
+	int64_t total_ns;		       /* over all cases; the rank within a tier */
+	const FlCpu *cpu;		       /* or NULL */
 	const FlTask *tasks[FL_FINDING_TASKS]; /* the subject, then the causes; then NULL */
 } FlFinding;
 

@@ -42,7 +42,7 @@ static void detect_run(FlInquiry *inquiry, const FlTask *task)
 	if (!runs.count)
 		return;
 
-	FlFinding finding = { "long_run",
+	FlFinding finding = { "long_run", FL_TIER_NOTE,
 			      .cpu = fl_inquiry_last_cpu(inquiry, task, runs.worst_index),
 			      .tasks = { task } };
 	GString *text = g_string_new(NULL);
@@ -133,7 +133,7 @@ static void detect_blocked(FlInquiry *inquiry, const FlTask *task)
 	if (!sleeps.count)
 		return;
 
-	FlFinding finding = { "blocked", .costs_time = true, .tasks = { task } };
+	FlFinding finding = { "blocked", FL_TIER_COST, .tasks = { task } };
 	GString *text = g_string_new(NULL);
 	fl_inquiry_say(inquiry, text, "%t was blocked in an uninterruptible sleep for %d", task,
 		       fl_slice_duration(sleeps.worst));
@@ -154,7 +154,7 @@ static void detect_chain(FlInquiry *inquiry, const FlTask *task)
 	if (!sleep.count)
 		return;
 
-	FlFinding finding = { "waker_chain", .tasks = { task } };
+	FlFinding finding = { "waker_chain", FL_TIER_NOTE, .tasks = { task } };
 	g_autoptr(GString) text = g_string_new(NULL);
 	/* The task's other sleeps may have other causes, so they are not counted with this one. */
 	sleep.count = 1;
