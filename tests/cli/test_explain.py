@@ -183,5 +183,5 @@ def test_a_guests_slices_end_with_its_trace(corpus, answers, view):
 
 def test_hog_is_blamed_for_stolen_time(flameline, corpus):
     found = flameline.json("explain", *pair(corpus, "host-guest-stolen"))["findings"]
-    stolen = [f["text"] for f in found if f["kind"] == "stolen" and f["tasks"][1]["name"] == "hog"]
+    stolen = [f["text"] for f in found if f["kind"] == "stolen" and ": hog ran" in f["text"]]
     assert stolen[0].startswith("vCPU 1 of guest 3 waited 21.2 ms for host CPU 1: hog ran 21.2 ms")

@@ -95,7 +95,7 @@ static void add_field(const FlDat *dat, FlEventType *type, char *line)
 	char *name = end = bracket ? bracket : end;
 	while (name > line && is_word_char(name[-1]))
 		name--;
-	if (name == end || (g_str_has_prefix(name, "common_") && offset < 8))
+	if (name == end || g_str_has_prefix(name, "common_"))
 		return;
 
 	field.name = g_strndup(name, (size_t)(end - name));
