@@ -107,3 +107,15 @@ def test_flags_print_as_in_ftrace(flameline, save):
     for n, flags in enumerate([0, 0x01 | events.HARDIRQ, events.SOFTIRQ]):
         trace.emit(START + n, 0, 7, TICK, flags)
     assert [event["flags"][:3] for event in flameline.events(save(trace))] == ["...", "d.h", "..s"]
+
+
+def test_a_pointer_to_a_constant_string_reads_as_that_string(flameline, save):
+    phase = EventType("rcu/rcu_utilization", "const char * s", '"%s", REC->s')
+    trace = Trace()
+    trace.printk_formats[0xFFFFFFFF81000010] = "Start context switch"
+    trace.emit(1000, 0, 7, phase, s=0xFFFFFFFF81000010)
+    trace.emit(2000, 0, 7, phase, s=0xFFFFFFFF81000020)
+    path = save(trace)
+    found = [event["fields"]["s"] for event in flameline.events(path)]
+    assert found == ["Start context switch", "0xffffffff81000020"]
+    assert flameline.count(path, "--filter", 's ~ "Start*"') == 1

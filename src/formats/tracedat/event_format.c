@@ -101,6 +101,10 @@ static void add_field(const FlDat *dat, FlEventType *type, char *line)
 	field.name = g_strndup(name, (size_t)(end - name));
 	*name = '\0';
 	classify(dat, &field, g_strchug(line), bracket != NULL, length);
+	/* A tracepoint may hold the address of a constant string, which the file lists. */
+	if (field.kind == FL_FIELD_POINTER && has_word(line, "char") &&
+	    !g_str_has_prefix(type->name, "syscalls/") && !g_str_has_prefix(type->name, "ftrace/"))
+		field.kind = FL_FIELD_CUSTOM;
 	/* The format says 8 callers, but a record holds as many as there were. */
 	if (strcmp(type->name, "ftrace/kernel_stack") == 0 && field.kind == FL_FIELD_ARRAY)
 		field.place = FL_PLACE_TAIL;

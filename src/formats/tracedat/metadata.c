@@ -96,6 +96,34 @@ static void read_names(FlDat *dat, FlSpan text)
 	}
 }
 
+/* Lines of `0xADDRESS : "text"`. libtraceevent's own reader overruns on any other line. */
+static void read_strings(FlDat *dat, FlSpan text)
+{
+	for (FlSpan span; fl_span_next_line(&text, &span);) {
+		g_autofree char *line = g_strndup(span.data, span.size);
+		char *rest;
+		uint64_t address = strtoull(line, &rest, 16);
+		size_t size = strlen(rest), start = strlen(" : \"");
+		if (g_str_has_prefix(rest, " : \"") && size > start + 1 && rest[size - 1] == '"')
+			g_hash_table_insert(dat->strings, GSIZE_TO_POINTER(address),
+					    g_strndup(rest + start, size - start - 1));
+	}
+}
+
+FlValue fl_dat_read_string_field(const FlSource *source, const FlRecord *record,
+				 const FlField *field)
+{
+	if (field->offset + field->size > record->size)
+		return (FlValue){ FL_VALUE_NONE };
+
+	uint64_t address = fl_load(record->data + field->offset, field->size, field->swap);
+	const char *text =
+		g_hash_table_lookup(((const FlDat *)source)->strings, GSIZE_TO_POINTER(address));
+	if (!text)
+		return (FlValue){ FL_VALUE_POINTER, .number = address };
+	return (FlValue){ FL_VALUE_SYMBOL, (uint32_t)strlen(text), text, address };
+}
+
 bool fl_dat_read_metadata(FlDat *dat, unsigned id, FlCursor *cur, GError **error)
 {
 	bool ok = true;
@@ -109,7 +137,7 @@ bool fl_dat_read_metadata(FlDat *dat, unsigned id, FlCursor *cur, GError **error
 	else if (id == FL_DAT_KALLSYMS)
 		dat->kallsyms_text = fl_cursor_block(cur, "the kernel's symbols", 4);
 	else if (id == FL_DAT_PRINTK)
-		dat->printk_text = fl_cursor_block(cur, "the printk formats", 4);
+		read_strings(dat, fl_cursor_block(cur, "the printk formats", 4));
 	else
 		read_names(dat, fl_cursor_block(cur, "the task names", 8));
 	return ok && fl_cursor_check(cur, error);

@@ -60,16 +60,14 @@ static char *resolve_symbol(void *kallsyms, unsigned long long *address, char **
 	return name;
 }
 
-/* Lines of `0xADDRESS : "text"`. libtraceevent's own reader overruns on any other line. */
-static void add_printk_formats(struct tep_handle *tep, FlSpan text)
+static void add_string(void *address, void *text, void *tep)
 {
-	for (FlSpan span; fl_span_next_line(&text, &span);) {
-		char *line = strndup(span.data, span.size), *rest;
-		unsigned long long address = strtoull(line, &rest, 16);
-		if (strncmp(rest, " : \"", 4) == 0 && strlen(rest) >= strlen(" : \"x\""))
-			tep_register_print_string(tep, rest + 3, address);
-		free(line);
-	}
+	char *quoted;
+
+	if (asprintf(&quoted, "\"%s\"", (const char *)text) < 0)
+		return;
+	tep_register_print_string(tep, quoted, GPOINTER_TO_SIZE(address));
+	free(quoted);
 }
 
 static struct tep_handle *new_parser(const FlDat *dat, const FlKallsyms *kallsyms)
@@ -82,7 +80,7 @@ static struct tep_handle *new_parser(const FlDat *dat, const FlKallsyms *kallsym
 	tep_set_long_size(tep, dat->long_bytes);
 	tep_set_page_size(tep, (int)dat->page_bytes);
 	tep_set_function_resolver(tep, resolve_symbol, (void *)kallsyms);
-	add_printk_formats(tep, dat->printk_text);
+	g_hash_table_foreach(dat->strings, add_string, tep);
 	return tep;
 }
 
@@ -152,7 +150,7 @@ static void confine(int fd)
 	prctl(PR_SET_NAME, "flameline-print");
 }
 
-/* Other threads' locks stay held after fork, so this uses libc and libtraceevent, not GLib. */
+/* Other threads' locks stay held after fork, so this calls nothing in GLib that takes one. */
 G_GNUC_NORETURN static void serve(const FlDat *dat, const FlKallsyms *kallsyms, Shared *shared)
 {
 	static uint8_t states[FL_MAX_TYPES];

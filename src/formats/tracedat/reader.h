@@ -78,7 +78,8 @@ typedef struct {
 	GArray *stats;	 /* FlDatBufferStats */
 	uint16_t type_of_id[1 << 16];
 	FlDatClock clock;
-	FlSpan kallsyms_text, printk_text;
+	FlSpan kallsyms_text;
+	GHashTable *strings;  /* from the printk section: an address to its text, without quotes */
 	GBytes *latency_text; /* in place of pages, from the latency tracers */
 	FlDatPrinter *printer;
 } FlDat;
@@ -91,6 +92,9 @@ bool fl_dat_read_version7(FlDat *dat, FlCursor *cur, GError **error);
 bool fl_dat_read_metadata(FlDat *dat, unsigned id, FlCursor *cur, GError **error);
 void fl_dat_read_option(FlDat *dat, unsigned id, FlCursor option);
 void fl_dat_note_clock(FlDat *dat, FlSpan name);
+
+FlValue fl_dat_read_string_field(const FlSource *source, const FlRecord *record,
+				 const FlField *field);
 
 /* event_format.c */
 void fl_dat_add_unknown_type(FlDat *dat);

@@ -40,11 +40,13 @@ static void clear(FlSource *source)
 	g_array_unref(dat->streams);
 	g_array_unref(dat->formats);
 	g_array_unref(dat->stats);
+	g_hash_table_unref(dat->strings);
 	g_bytes_unref(dat->latency_text);
 }
 
 static const FlSourceOps ops = {
 	.read_chunk = fl_dat_read_chunk,
+	.read_field = fl_dat_read_string_field,
 	.describe = fl_dat_describe,
 	.find_symbol = fl_dat_find_symbol,
 	.clear = clear,
@@ -102,6 +104,7 @@ FlSource *fl_tracedat_open(const FlInput *input, FlProgress *progress, GError **
 	dat->formats = g_array_new(FALSE, FALSE, sizeof(FlDatFormat));
 	dat->stats = g_array_new(FALSE, FALSE, sizeof(FlDatBufferStats));
 	g_array_set_clear_func(dat->stats, clear_stats);
+	dat->strings = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	if (!read_container(dat, error))
 		return NULL;
 
