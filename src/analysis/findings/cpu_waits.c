@@ -174,6 +174,7 @@ static void report_group(void *holder G_GNUC_UNUSED, void *data, void *context)
 			      .cpu = find_queue(waiter, cases->worst, cases->worst_index),
 			      .tasks = { waiter->task } };
 	GString *text = g_string_new(NULL);
+	g_assert(finding.cpu); /* as it was when this wait joined the group */
 	if (virtual) {
 		g_string_printf(text, "vCPU %" PRIu32 " of guest %s", virtual->cpu,
 				virtual->guest_name);
