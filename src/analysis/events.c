@@ -68,8 +68,8 @@ FlEvents *fl_events_read(const FlTrace *trace, const FlPlace *places, size_t cou
 	FlEvents *events = g_new(FlEvents, 1);
 	g_autofree FlEvent **sorted = g_new(FlEvent *, count + 1);
 
-	*events =
-		(FlEvents){ trace, count, g_new(FlEvent, count), g_string_chunk_new(STORE_BYTES) };
+	*events = (FlEvents){ trace, count, g_new(FlEvent, count + 1),
+			      g_string_chunk_new(STORE_BYTES) };
 	for (size_t i = 0; i < count; i++) {
 		events->events[i].place = places[i];
 		sorted[i] = &events->events[i];

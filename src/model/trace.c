@@ -51,8 +51,9 @@ static FlTrace *new_trace(GPtrArray *sources)
 		fl_pid_map_init(&file->pids);
 		streams += file->source->streams->len;
 	}
-	trace->streams = g_new0(FlStream, streams);
-	trace->cpus = g_new0(FlCpu, streams);
+	/* Never NULL, so that a loop over none of them is still defined. */
+	trace->streams = g_new0(FlStream, streams + 1);
+	trace->cpus = g_new0(FlCpu, streams + 1);
 	for (uint32_t i = 0; i < trace->file_count; i++)
 		add_streams(trace, i);
 	trace->tasks = g_ptr_array_new();

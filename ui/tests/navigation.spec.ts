@@ -167,6 +167,8 @@ test("a link made for another trace shows what it can", async ({ viewer, page })
   await expect(viewer.tracks).toHaveText(["No task 9999.1", "CPU 2"]);
   await expect(viewer.value("In view")).toHaveText("1.000 ms");
   await expect(page.getByRole("alert")).toContainText("nope");
+  await expect(page.getByRole("tab", { selected: true })).toHaveText("Findings");
+  await page.getByRole("tab", { name: "Events" }).click();
   await expect(viewer.value("Events listed")).toHaveText("21,138 events");
   await page.evaluate(() => (location.hash = "v=99"));
   await expect(page.getByRole("alert")).toContainText("cannot read");

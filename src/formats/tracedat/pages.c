@@ -172,7 +172,7 @@ void fl_dat_read_chunk(const FlSource *source, uint32_t stream_index, uint32_t i
 			  stream->chunks ? offset : offset + at, chunk);
 	if (fl_dat_clock_is_plain(&dat->clock))
 		return;
-	for (FlRecord *record = chunk->records; record != chunk->records + chunk->count; record++)
-		record->time_ns = (int64_t)fl_dat_clock_convert(&dat->clock, stream->cpu,
-								(uint64_t)record->time_ns);
+	for (uint32_t i = 0; i < chunk->count; i++)
+		chunk->records[i].time_ns = (int64_t)fl_dat_clock_convert(
+			&dat->clock, stream->cpu, (uint64_t)chunk->records[i].time_ns);
 }

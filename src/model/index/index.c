@@ -255,7 +255,7 @@ bool fl_index_file(FlTrace *trace, uint32_t file_index, FlProgress *progress, GE
 	g_auto(Indexer) indexer = {
 		.trace = trace,
 		.file = file,
-		.streams = streams ? &trace->streams[file->first_stream] : NULL,
+		.streams = &trace->streams[file->first_stream],
 		.stream_count = streams,
 		.part_chunks = CLAMP(ROUND_CHUNKS / MAX(streams, 1), 2, FL_PART_CHUNKS),
 		.feeds = g_new0(Feed, streams),

@@ -55,7 +55,7 @@ FlSchedule *fl_schedule_new(FlTrace *trace, uint32_t file_index)
 				     .gaps = g_array_new(FALSE, FALSE, sizeof(FlGap)) };
 	schedule->first_task = trace->tasks->len;
 	schedule->activity = g_array_new(FALSE, FALSE, sizeof(FlActivity));
-	schedule->cpus = g_new0(Cpu, streams);
+	schedule->cpus = g_new0(Cpu, streams + 1);
 	for (uint32_t i = 0; i < trace->cpu_count && trace->cpus[i].file <= file_index; i++) {
 		if (trace->cpus[i].file < file_index)
 			first_cpu++;
