@@ -2,7 +2,7 @@
 #include "query/queries.h"
 
 #include "analysis/nearest.h"
-#include "query/objects.h"
+#include "query/nested.h"
 
 #define MAX_REACH_NS (FL_MAX_TIME_NS / 2)
 
@@ -135,10 +135,11 @@ static bool run(FlRequest *request, GError **error)
 	const char *track = fl_request_require(request, "track", error);
 	Probe probe = { request->trace, .start_ns = request->rows.start_ns,
 			.end_ns = MAX(request->rows.end_ns, request->rows.start_ns + 1) };
-	uint64_t reach_ns = 0;
+	uint64_t reach_ns = 0, row = 0;
 
 	if (!track || !fl_parse_track(request->trace, track, &probe.owner, error) ||
-	    !fl_request_get_number(request, "reach", 0, MAX_REACH_NS, &reach_ns, error))
+	    !fl_request_get_number(request, "reach", 0, MAX_REACH_NS, &reach_ns, error) ||
+	    !fl_request_get_number(request, "nested-row", 0, UINT32_MAX, &row, error))
 		return false;
 
 	fl_json_init(&probe.json, request->out);
@@ -147,10 +148,18 @@ static bool run(FlRequest *request, GError **error)
 	put_interrupt(&probe);
 	put_gap(&probe);
 	put_event(&probe, request->selection, (int64_t)reach_ns);
+	if (fl_request_get(request, "nested-row"))
+		fl_json_nested_slice(&probe.json, "nested", request->workspace, probe.owner, row,
+				     probe.start_ns, probe.end_ns);
 	fl_json_end_line(&probe.json);
 	fl_json_clear(&probe.json);
 	return true;
 }
 
-static const FlParam params[] = { { "track", "TRACK" }, { "reach", "NS" }, { 0 } };
+static const FlParam params[] = {
+	{ "track", "TRACK" },
+	{ "reach", "NS" },
+	{ "nested-row", "N" },
+	{ 0 },
+};
 const FlQuery fl_query_at = { "at", NULL, params, .selects = true, .run = run };

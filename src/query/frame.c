@@ -4,13 +4,14 @@
 
 #include "analysis/lane.h"
 #include "analysis/marks.h"
-#include "query/objects.h"
+#include "query/nested.h"
 
 #include <inttypes.h>
 #include <math.h>
 
 #define MAX_WIDTH 8192
 #define MAX_TRACKS 256
+#define MAX_NESTED_ROWS 512
 #define STATE_DIMMED 0x40
 #define STATE_BEGINS 0x80
 
@@ -20,7 +21,9 @@ typedef struct {
 	const char *name;
 	FlTrackOwner owner;
 	uint64_t *counts;
-	GString *members; /* a JSON object with all but the marks */
+	FlNesting *nesting; /* if it was asked for */
+	size_t nested_rows; /* those to draw */
+	GString *members;   /* a JSON object with all but the marks */
 } Track;
 
 typedef struct {
@@ -187,6 +190,31 @@ static void run_job(void *context, size_t job, unsigned worker G_GNUC_UNUSED)
 		put_cpu(&json, frame, track, &lane);
 	else
 		put_task(&json, frame, track->owner.task, &lane);
+	if (track->nesting)
+		fl_json_nested_rows(&json, "nested", track->nesting, &frame->view,
+				    track->nested_rows);
+	g_clear_pointer(&track->nesting, fl_nesting_unref);
+}
+
+static void find_nesting(void *context, size_t index, unsigned worker G_GNUC_UNUSED)
+{
+	Frame *frame = context;
+	Track *track = &frame->tracks[index];
+
+	if (g_strv_contains(fl_request_get_all(frame->request, "nested"), track->name))
+		track->nesting = fl_workspace_nest(frame->request->workspace, track->owner.task,
+						   track->owner.cpu);
+}
+
+static void find_nestings(Frame *frame)
+{
+	size_t left = MAX_NESTED_ROWS;
+
+	fl_parallel_for(frame->count, find_nesting, frame);
+	for (Track *track = frame->tracks; track != frame->tracks + frame->count; track++) {
+		track->nested_rows = track->nesting ? MIN(track->nesting->rows->len, left) : 0;
+		left -= track->nested_rows;
+	}
 }
 
 /* Closes the object that the track's job left open. */
@@ -225,6 +253,8 @@ static bool run_frame(FlRequest *request, GError **error)
 	g_autofree uint64_t *counts = g_new0(uint64_t, frame.count * frame.view.width);
 	for (size_t i = 0; i < frame.count; i++)
 		frame.tracks[i].counts = counts + i * frame.view.width;
+	if (fl_request_get_all(request, "nested"))
+		find_nestings(&frame);
 	fl_parallel_for(1 + frame.count, run_job, &frame);
 
 	g_auto(FlJson) json;
@@ -240,6 +270,7 @@ static bool run_frame(FlRequest *request, GError **error)
 
 static const FlParam frame_params[] = { { "width", "N" },
 					{ "track", "TRACK", .repeats = true },
+					{ "nested", "TRACK", .repeats = true },
 					{ 0 } };
 const FlQuery fl_query_frame = { "frame", NULL, frame_params, .selects = true, .run = run_frame };
 

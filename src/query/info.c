@@ -4,7 +4,7 @@
 #include "analysis/census.h"
 #include "base/text.h"
 #include "base/timetext.h"
-#include "query/objects.h"
+#include "query/nested.h"
 
 #include <inttypes.h>
 
@@ -221,6 +221,7 @@ static bool run_layout(FlRequest *request, GError **error G_GNUC_UNUSED)
 	fl_json_losses_and_warnings(&json, trace);
 	fl_json_bool(&json, "clock_is_ns", trace->clock_is_ns);
 	fl_json_bool(&json, "has_switches", has_switches);
+	fl_json_nested_kinds(&json, "nested_kinds", trace);
 
 	fl_json_array(&json, "cpus");
 	for (uint32_t i = 0; i < trace->cpu_count; i++) {

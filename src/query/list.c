@@ -1,6 +1,7 @@
 /* The page's event list: `rows`, `locate`, `event` and `search`. */
 #include "query/queries.h"
 
+#include "analysis/nesting/stack.h"
 #include "query/objects.h"
 
 #define MAX_ROWS 1000
@@ -75,6 +76,12 @@ static bool run_event(FlRequest *request, GError **error)
 	fl_json_event(&json, "event", trace, events->events);
 	fl_json_wakeup(&json, "wakeup", trace,
 		       fl_wakeup_of_event(trace, events->events, &wakeup) ? &wakeup : NULL);
+
+	g_autoptr(GPtrArray) stack = fl_stack_of_event(trace, events->events);
+	if (stack)
+		fl_json_strings(&json, "stack", stack);
+	else
+		fl_json_null(&json, "stack");
 	fl_json_end_line(&json);
 	return true;
 }

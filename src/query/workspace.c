@@ -2,26 +2,43 @@
 
 /* Each costs a bit an event. */
 #define KEPT_SELECTIONS 6
+#define KEPT_NESTINGS 512
+#define KEPT_NESTING_BYTES ((size_t)512 << 20)
 
 typedef struct {
 	char *key;
-	FlSelection *selection; /* NULL while it is being made */
+	void *value; /* an atomic GRcBox; NULL while it is being made */
+	size_t size_bytes;
 } Entry;
+
+typedef struct {
+	GQueue entries; /* the most recently used first */
+	GDestroyNotify unref;
+	guint max_entries;
+	size_t size_bytes, max_bytes;
+} Cache;
 
 struct FlWorkspace {
 	FlTrace *trace;
 	GMutex lock;
 	GCond finished;
-	GQueue entries; /* the most recently used first */
+	Cache selections, nestings;
 };
 
-static void free_entry(void *data)
+static void drop(Cache *cache, Entry *entry)
 {
-	Entry *entry = data;
-
-	g_clear_pointer(&entry->selection, fl_selection_unref);
+	g_queue_remove(&cache->entries, entry);
+	cache->size_bytes -= entry->size_bytes;
+	if (entry->value)
+		cache->unref(entry->value);
 	g_free(entry->key);
 	g_free(entry);
+}
+
+static void empty(Cache *cache)
+{
+	while (cache->entries.head)
+		drop(cache, cache->entries.head->data);
 }
 
 FlWorkspace *fl_workspace_new(FlTrace *trace)
@@ -29,6 +46,11 @@ FlWorkspace *fl_workspace_new(FlTrace *trace)
 	FlWorkspace *workspace = g_new0(FlWorkspace, 1);
 
 	workspace->trace = trace;
+	workspace->selections = (Cache){ .unref = (GDestroyNotify)fl_selection_unref,
+					 .max_entries = KEPT_SELECTIONS };
+	workspace->nestings = (Cache){ .unref = (GDestroyNotify)fl_nesting_unref,
+				       .max_entries = KEPT_NESTINGS,
+				       .max_bytes = KEPT_NESTING_BYTES };
 	g_mutex_init(&workspace->lock);
 	g_cond_init(&workspace->finished);
 	return workspace;
@@ -38,7 +60,8 @@ void fl_workspace_free(FlWorkspace *workspace)
 {
 	if (!workspace)
 		return;
-	g_queue_clear_full(&workspace->entries, free_entry);
+	empty(&workspace->selections);
+	empty(&workspace->nestings);
 	g_mutex_clear(&workspace->lock);
 	g_cond_clear(&workspace->finished);
 	fl_trace_free(workspace->trace);
@@ -71,42 +94,69 @@ static int compare_key(const void *entry, const void *key)
 	return strcmp(((const Entry *)entry)->key, key);
 }
 
-static void drop_oldest(GQueue *entries)
+/* Returns a reference; or NULL, and then the caller must make the value and fulfil @claim. */
+static void *find_or_claim(FlWorkspace *workspace, Cache *cache, const char *key, Entry **claim)
 {
-	while (entries->length > KEPT_SELECTIONS && ((Entry *)entries->tail->data)->selection)
-		free_entry(g_queue_pop_tail(entries));
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&workspace->lock);
+
+	for (GList *link; (link = g_queue_find_custom(&cache->entries, key, compare_key));) {
+		Entry *entry = link->data;
+		if (entry->value) {
+			g_queue_unlink(&cache->entries, link);
+			g_queue_push_head_link(&cache->entries, link);
+			return g_atomic_rc_box_acquire(entry->value);
+		}
+		g_cond_wait(&workspace->finished, &workspace->lock);
+	}
+	*claim = g_new0(Entry, 1);
+	(*claim)->key = g_strdup(key);
+	g_queue_push_head(&cache->entries, *claim);
+	return NULL;
+}
+
+/* @value is NULL if it could not be made. The newest entry stays, however large. */
+static void fulfil(FlWorkspace *workspace, Cache *cache, Entry *claim, void *value,
+		   size_t size_bytes)
+{
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&workspace->lock);
+	GQueue *entries = &cache->entries;
+
+	g_cond_broadcast(&workspace->finished);
+	if (!value) {
+		drop(cache, claim);
+		return;
+	}
+	claim->value = g_atomic_rc_box_acquire(value);
+	claim->size_bytes = size_bytes;
+	cache->size_bytes += size_bytes;
+	while (entries->length > 1 && ((Entry *)entries->tail->data)->value &&
+	       (entries->length > cache->max_entries || cache->size_bytes > cache->max_bytes))
+		drop(cache, entries->tail->data);
 }
 
 FlSelection *fl_workspace_select(FlWorkspace *workspace, const FlCriteria *criteria, GError **error)
 {
 	g_autofree char *key = new_key(criteria);
-	GQueue *entries = &workspace->entries;
-	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&workspace->lock);
+	Entry *claim = NULL;
+	FlSelection *selection = find_or_claim(workspace, &workspace->selections, key, &claim);
 
-	for (GList *link; (link = g_queue_find_custom(entries, key, compare_key));) {
-		Entry *entry = link->data;
-		if (entry->selection) {
-			g_queue_unlink(entries, link);
-			g_queue_push_head_link(entries, link);
-			return fl_selection_ref(entry->selection);
-		}
-		g_cond_wait(&workspace->finished, &workspace->lock);
+	if (claim) {
+		selection = fl_selection_new(workspace->trace, criteria, error);
+		fulfil(workspace, &workspace->selections, claim, selection, 0);
 	}
-
-	Entry *entry = g_new0(Entry, 1);
-	entry->key = g_steal_pointer(&key);
-	g_queue_push_head(entries, entry);
-	g_mutex_unlock(&workspace->lock);
-	FlSelection *selection = fl_selection_new(workspace->trace, criteria, error);
-	g_mutex_lock(&workspace->lock);
-
-	g_cond_broadcast(&workspace->finished);
-	if (!selection) {
-		g_queue_remove(entries, entry);
-		free_entry(entry);
-		return NULL;
-	}
-	entry->selection = fl_selection_ref(selection);
-	drop_oldest(entries);
 	return selection;
+}
+
+FlNesting *fl_workspace_nest(FlWorkspace *workspace, const FlTask *task, const FlCpu *cpu)
+{
+	char text[FL_KEY_BYTES];
+	const char *key = task ? fl_task_format_key(task, text) : fl_cpu_format_key(cpu, text);
+	Entry *claim = NULL;
+	FlNesting *nesting = find_or_claim(workspace, &workspace->nestings, key, &claim);
+
+	if (claim) {
+		nesting = fl_nesting_new(workspace->trace, task, cpu);
+		fulfil(workspace, &workspace->nestings, claim, nesting, nesting->size_bytes);
+	}
+	return nesting;
 }

@@ -29,6 +29,7 @@ export interface Layout {
   warnings: string[];
   clock_is_ns: boolean;
   has_switches: boolean;
+  nested_kinds: NestedKind[];
   cpus: Cpu[];
   types: EventType[];
 }
@@ -92,7 +93,24 @@ export interface Slice extends Interval {
   cpu_key: string | null;
 }
 
+export type NestedKind = "span" | "syscall" | "function" | "counter";
+
+export interface NestedSlice extends Interval {
+  kind: NestedKind;
+  name: string;
+  depth: number;
+  cut_start: boolean;
+  cut_end: boolean;
+  task: Task;
+  parents: string[];
+  value?: string;
+  entry?: TraceEvent;
+  exit?: TraceEvent;
+}
+
 export interface At {
+  /** Only if a nested row was asked about. */
+  nested?: NestedSlice | null;
   slice: Slice | null;
   wait: Slice | null;
   irq: (Interval & { name: string; hard: boolean }) | null;
@@ -117,6 +135,18 @@ export interface WireLane {
   labels: Label[];
 }
 
+/** Columns are base64, and absent with nothing in view. */
+export interface NestedRow {
+  kind: NestedKind;
+  depth: number;
+  name?: string;
+  fill?: string;
+  colour?: string;
+  state?: string;
+  level?: string;
+  labels?: Omit<Label, "state">[];
+}
+
 export interface WireTrack {
   track: string;
   label: string;
@@ -126,6 +156,7 @@ export interface WireTrack {
   softirq?: WireLane;
   marks?: string;
   lost?: string;
+  nested?: { rows: NestedRow[]; omitted: number };
 }
 
 export interface Page<Row> {
@@ -148,7 +179,7 @@ export interface Answers {
   at: At;
   rows: Page<TraceEvent>;
   locate: { row: number; total: number; exact: boolean };
-  event: { event: TraceEvent; wakeup: Wakeup | null };
+  event: { event: TraceEvent; wakeup: Wakeup | null; stack: string[] | null };
   search: SearchStep;
 }
 

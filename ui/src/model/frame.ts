@@ -1,5 +1,5 @@
 /** One track of a `frame` answer, decoded into arrays with an element for each device pixel. */
-import type { Label, WireLane, WireTrack } from "../api/types";
+import type { Label, NestedRow, WireLane, WireTrack } from "../api/types";
 
 /** The low bits of a lane's `state` column, and a label's `state`. */
 export const STATE = {
@@ -32,9 +32,10 @@ export interface TrackFrame {
   softirq: Lane | null;
   marks: Uint8Array | null;
   lost: Uint8Array | null;
+  nested: readonly NestedRow[];
 }
 
-function bytesOf(base64: string): Uint8Array {
+export function bytesOf(base64: string): Uint8Array {
   const text = atob(base64);
   const bytes = new Uint8Array(text.length);
   for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
@@ -65,5 +66,6 @@ export function decodeTrack(wire: WireTrack): TrackFrame {
     softirq: decodeLane(wire.softirq),
     marks: wire.marks ? bytesOf(wire.marks) : null,
     lost: wire.lost ? bytesOf(wire.lost) : null,
+    nested: wire.nested?.rows ?? [],
   };
 }

@@ -11,6 +11,8 @@ export const CPU_LANES = {
   marks: [35, 42],
 } as const;
 export const TASK_LANES = { height: 42, wait: [25, 33], marks: [33, 40] } as const;
+export const NESTED_ROW_HEIGHT = 16;
+const NESTED_FOOT = 4;
 
 /** Pinned tracks past this share of the height scroll, or they could cover all the others. */
 const STICKY_SHARE = 0.7;
@@ -21,6 +23,7 @@ export interface Row {
   /** From the top of the first row, before scrolling. */
   top: number;
   height: number;
+  nestedRows: number;
   pinned: boolean;
   /** Stays in place while the rest scroll under it. */
   sticky: boolean;
@@ -37,16 +40,36 @@ export function lanesOf(track: string): typeof CPU_LANES | typeof TASK_LANES {
   return isCpuTrack(track) ? CPU_LANES : TASK_LANES;
 }
 
-export function layOut(list: TrackList, viewportHeight: number): Rows {
+export function heightOf(track: string, nestedRows: number): number {
+  return lanesOf(track).height + (nestedRows && nestedRows * NESTED_ROW_HEIGHT + NESTED_FOOT);
+}
+
+export function nestedBand(track: string, index: number): Band {
+  const top = lanesOf(track).height + index * NESTED_ROW_HEIGHT;
+  return [top, top + NESTED_ROW_HEIGHT - 1];
+}
+
+/** Which nested row, if any, lies `depth` below the top of `row`. */
+export function nestedRowAt({ track, nestedRows }: Row, depth: number): number | undefined {
+  const index = Math.floor((depth - lanesOf(track).height) / NESTED_ROW_HEIGHT);
+  return index >= 0 && nestedRows > 0 ? Math.min(index, nestedRows - 1) : undefined;
+}
+
+export function layOut(
+  list: TrackList,
+  viewportHeight: number,
+  countNested: (track: string) => number = () => 0,
+): Rows {
   let bottom = 0;
   let stickyHeight = 0;
   const all = [...list.pinned, ...list.others].map((track, index): Row => {
-    const { height } = lanesOf(track);
+    const nestedRows = countNested(track);
+    const height = heightOf(track, nestedRows);
     const pinned = index < list.pinned.length;
     bottom += height;
     const sticky = pinned && bottom <= viewportHeight * STICKY_SHARE;
     if (sticky) stickyHeight = bottom;
-    return { track, top: bottom - height, height, pinned, sticky };
+    return { track, top: bottom - height, height, nestedRows, pinned, sticky };
   });
   return {
     all,

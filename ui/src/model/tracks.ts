@@ -1,4 +1,8 @@
-/** Which tracks are shown, and in what order. A track is `cpu:KEY` or `task:KEY`. */
+/**
+ * Which tracks are shown, and in what order. A track is `cpu:KEY` or `task:KEY`. In a stored view
+ * it may go on: with `/unfolded` or `/folded` in the list, for its nested rows, and with `/N` in a
+ * selected slice, for one of those rows.
+ */
 
 export const MAX_TRACKS = 12_000;
 
@@ -9,13 +13,42 @@ export interface TrackList {
 }
 
 export function isTrack(text: string): boolean {
-  return /^(cpu:\d{1,6}|task:\d{1,10}\.\d{1,10})(@\d{1,4})?$/.test(text);
+  return /^(cpu:\d{1,6}|task:\d{1,10}\.\d{1,10})(@\d{1,4})?(\/((un)?folded|\d{1,3}))?$/.test(text);
 }
 
 export const cpuTrack = (key: string): string => `cpu:${key}`;
 export const taskTrack = (key: string): string => `task:${key}`;
 export const isCpuTrack = (track: string): boolean => track.startsWith("cpu:");
-export const keyOf = (track: string): string => track.slice(track.indexOf(":") + 1);
+export const bareTrack = (stored: string): string => stored.replace(/\/.*/, "");
+export const keyOf = (track: string): string => bareTrack(track).slice(track.indexOf(":") + 1);
+export const nestedRowTrack = (track: string, row: number): string => `${track}/${row}`;
+
+export function nestedRowOf(stored: string): number | undefined {
+  const digits = /\/(\d+)$/.exec(stored)?.[1];
+  return digits === undefined ? undefined : Number(digits);
+}
+
+/** True for each track stored as unfolded, and false for each stored as folded. */
+export function foldsOf(stored: TrackList | null): Map<string, boolean> {
+  const all = stored ? [...stored.pinned, ...stored.others] : [];
+  return new Map(
+    all
+      .filter((id) => id.endsWith("folded"))
+      .map((id) => [bareTrack(id), id.endsWith("/unfolded")]),
+  );
+}
+
+export function withoutFolds(stored: TrackList): TrackList {
+  const pinned = new Set(stored.pinned.map(bareTrack));
+  const others = new Set(stored.others.map(bareTrack));
+  return { pinned: [...pinned], others: [...others].filter((track) => !pinned.has(track)) };
+}
+
+export function withFolds(list: TrackList, folds: ReadonlyMap<string, boolean>): TrackList {
+  const store = (track: string): string =>
+    folds.has(track) ? `${track}/${folds.get(track) ? "unfolded" : "folded"}` : track;
+  return { pinned: list.pinned.map(store), others: list.others.map(store) };
+}
 
 export function includes(list: TrackList, track: string): boolean {
   return list.pinned.includes(track) || list.others.includes(track);

@@ -1,12 +1,20 @@
-/** The selected event's fields, or the selected slice, and the wakeup behind either. */
+/** The selected event's fields and stack, or the selected slice, and the wakeup behind either. */
 import type { ComponentChildren, JSX } from "preact";
-import type { Slice, Task, TraceEvent, Wakeup } from "../api/types";
+import type { NestedSlice, Slice, Task, TraceEvent, Wakeup } from "../api/types";
 import { fieldExpression } from "../model/filter";
 import { cpuLabel, lostLabel, oneLine, taskLabel } from "../model/format";
+import { cutOf, KIND_NAMES } from "../model/nested";
 import { rangeOf, spanOf } from "../model/range";
 import { wakerLabel } from "../model/wakeup";
 import { applyExpression, changeFilter } from "../state/filter";
-import { focusedEvent, focusedSlice, focusedWakeup } from "../state/focus";
+import {
+  focusedEvent,
+  focusedNested,
+  focusedSlice,
+  focusedStack,
+  focusEvent,
+  focusedWakeup,
+} from "../state/focus";
 import { MARKER_NAMES, markRange, setMarker } from "../state/markers";
 import { rememberTask } from "../state/taskNames";
 import { durationText, timeText } from "../state/trace";
@@ -120,6 +128,48 @@ function SliceFacts({ slice }: { slice: Slice }): JSX.Element {
   );
 }
 
+function EdgeFact({ name, event }: { name: string; event: TraceEvent }): JSX.Element {
+  return (
+    <Fact name={name} value={event.text}>
+      <IconButton
+        icon="search"
+        label={`Select the ${name.toLowerCase()} event`}
+        onClick={() => focusEvent(event)}
+      />
+    </Fact>
+  );
+}
+
+function NestedFacts({ slice }: { slice: NestedSlice }): JSX.Element {
+  const cut = cutOf(slice);
+  const duration = durationText(spanOf(rangeOf(slice)), true);
+  return (
+    <tbody>
+      <Fact name="Name" value={slice.name} />
+      {slice.value !== undefined && <Fact name="Value" value={slice.value} />}
+      <TaskFact task={slice.task} />
+      <Fact name="Start" value={timeText(slice.start_ns)} />
+      <Fact name="End" value={timeText(slice.end_ns)} />
+      <Fact name="Duration" value={cut ? `at least ${duration}` : duration} />
+      {cut && <Fact name="Cut" value={`its ${cut} is not in the trace`} />}
+      {slice.entry && <EdgeFact name="Entry" event={slice.entry} />}
+      {slice.exit && <EdgeFact name="Exit" event={slice.exit} />}
+    </tbody>
+  );
+}
+
+/** Names from the innermost outwards, one to a line. */
+function Frames({ name, frames }: { name: string; frames: readonly string[] }): JSX.Element | null {
+  return frames.length === 0 ? null : (
+    <tbody>
+      <tr>
+        <th scope="row">{name}</th>
+        <td colSpan={2}>{frames.map(oneLine).join("\n")}</td>
+      </tr>
+    </tbody>
+  );
+}
+
 function Action({ label, run }: { label: string; run: () => void }): JSX.Element {
   return (
     <button type="button" class="button" onClick={run}>
@@ -131,8 +181,13 @@ function Action({ label, run }: { label: string; run: () => void }): JSX.Element
 export function Details(): JSX.Element | null {
   const event = focusedEvent.value;
   const slice = event ? null : focusedSlice.value;
+  const nested = event ? null : focusedNested.value;
+  const stretch = slice ?? nested;
   const wakeup = focusedWakeup.value;
-  const title = event?.name ?? (slice && `Slice: ${slice.state}`);
+  const title =
+    event?.name ??
+    (nested && `${KIND_NAMES[nested.kind]}: ${nested.name}`) ??
+    (slice && `Slice: ${slice.state}`);
   if (!title) return null;
   return (
     <aside class="details" aria-label="Details">
@@ -146,8 +201,8 @@ export function Details(): JSX.Element | null {
               run={() => setMarker(name, BigInt(event.time_ns))}
             />
           ))}
-        {slice && <Action label="Mark" run={() => markRange(rangeOf(slice))} />}
-        {slice && <Action label="Select range" run={() => setSelection(rangeOf(slice))} />}
+        {stretch && <Action label="Mark" run={() => markRange(rangeOf(stretch))} />}
+        {stretch && <Action label="Select range" run={() => setSelection(rangeOf(stretch))} />}
         <IconButton
           icon="close"
           label="Close details"
@@ -158,8 +213,11 @@ export function Details(): JSX.Element | null {
         <table>
           {event && <EventFacts event={event} />}
           {slice && <SliceFacts slice={slice} />}
+          {nested && <NestedFacts slice={nested} />}
+          {nested && <Frames name="Inside" frames={nested.parents} />}
           {wakeup && <WakeupFacts wakeup={wakeup} />}
           {event && <Fields event={event} />}
+          <Frames name="Kernel stack" frames={focusedStack.value ?? []} />
         </table>
         {event?.text && <pre>{event.text.split("\n").map(oneLine).join("\n")}</pre>}
       </div>

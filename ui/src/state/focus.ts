@@ -5,7 +5,14 @@ import { follow } from "../api/query";
 import type { At, Slice, TraceEvent } from "../api/types";
 import { padded, rangeOf, sameRange, type Range } from "../model/range";
 import { lanesOf, TASK_LANES } from "../model/rows";
-import { cpuTrack, isCpuTrack, taskTrack } from "../model/tracks";
+import {
+  bareTrack,
+  cpuTrack,
+  isCpuTrack,
+  nestedRowOf,
+  nestedRowTrack,
+  taskTrack,
+} from "../model/tracks";
 import { atParams, type Spot } from "./pointer";
 import { bounds } from "./trace";
 import { addTaskTrack, revealTrack } from "./tracks";
@@ -18,24 +25,41 @@ const eventQuery = follow("event", () =>
 const sliceQuery = follow("at", () => {
   if (focus.value?.kind !== "slice") return null;
   const start = BigInt(focus.value.timeNs);
-  return { track: focus.value.track, start, end: start + 1n };
+  const { track } = focus.value;
+  return { track: bareTrack(track), start, end: start + 1n, "nested-row": nestedRowOf(track) };
 });
 
 export const focusedEvent = computed(() => eventQuery.result.value?.answer.event ?? null);
 
-export const focusedSlice = computed(() => {
+export const focusedStack = computed(() => eventQuery.result.value?.answer.stack ?? null);
+
+/** The answer about a selected slice of the track's own, not of its nested rows. */
+const ownSlice = computed(() => {
   const result = sliceQuery.result.value;
+  return result?.params["nested-row"] === undefined ? result : null;
+});
+
+export const focusedSlice = computed(() => {
+  const result = ownSlice.value;
   return result?.answer.slice ? { ...result.answer.slice, track: result.params.track } : null;
 });
 
+export const focusedNested = computed(() => {
+  const result = sliceQuery.result.value;
+  if (!result?.answer.nested) return null;
+  const { track, "nested-row": row = 0 } = result.params;
+  return { ...result.answer.nested, track, row };
+});
+
 export const focusedWakeup = computed(
-  () => (eventQuery.result.value ?? sliceQuery.result.value)?.answer.wakeup ?? null,
+  () => (eventQuery.result.value ?? ownSlice.value)?.answer.wakeup ?? null,
 );
 
 /** The selected range if there is one, else that of the selected slice. */
-export const chosenRange = computed<Range | null>(
-  () => selection.value ?? (focusedSlice.value && rangeOf(focusedSlice.value)),
-);
+export const chosenRange = computed<Range | null>(() => {
+  const slice = focusedSlice.value ?? focusedNested.value;
+  return selection.value ?? (slice && rangeOf(slice));
+});
 
 export function tracksOf(event: TraceEvent): string[] {
   return [cpuTrack(event.cpu_key), ...(event.task_key ? [taskTrack(event.task_key)] : [])];
@@ -58,14 +82,20 @@ function sliceUnder(at: At, track: string, depth: number): Slice | null {
 let clicks = 0;
 
 /** Selects what was clicked: an event on the lane of marks, else a slice. */
-export function focusSpot({ track, pixel, depth }: Spot): void {
+export function focusSpot({ track, pixel, depth, nestedRow }: Spot): void {
   const click = ++clicks;
   if (!track) {
     updateView({ focus: null });
     return;
   }
-  ask("at", atParams(track, pixel)).then((at) => {
+  ask("at", atParams(track, pixel, nestedRow)).then((at) => {
     if (click !== clicks) return;
+    if (nestedRow !== undefined) {
+      const timeNs = at.nested?.start_ns;
+      const row = nestedRowTrack(track, nestedRow);
+      updateView({ focus: timeNs ? { kind: "slice", track: row, timeNs } : null });
+      return;
+    }
     const slice = sliceUnder(at, track, depth);
     const isEmpty = !slice || slice.state === "idle" || slice.state === "unknown";
     if (at.event && (isEmpty || depth >= lanesOf(track).marks[0]))

@@ -3,7 +3,7 @@ import { computed, signal } from "@preact/signals";
 import { follow } from "../api/query";
 import type { Params } from "../api/types";
 import { pixelRange, spanOf, type Range } from "../model/range";
-import { rowAt, screenTop } from "../model/rows";
+import { nestedRowAt, rowAt, screenTop } from "../model/rows";
 import { isCpuTrack, keyOf } from "../model/tracks";
 import { taskByKey } from "./taskNames";
 import { plot, rows, scrollTop } from "./tracks";
@@ -22,6 +22,7 @@ export interface Spot {
   track: string | null;
   /** CSS pixels below the top of the track. */
   depth: number;
+  nestedRow: number | undefined;
 }
 
 export const pointer = signal<Point | null>(null);
@@ -41,20 +42,22 @@ export function trackExists(track: string): boolean {
 
 export function spotAt({ x, y }: Point): Spot {
   const row = rowAt(rows.value, scrollTop.value, y);
+  const depth = row ? y - screenTop(row, scrollTop.value) : 0;
   return {
     pixel: pixelRange(range.value, Math.max(1, plot.value.width), x),
     track: row && trackExists(row.track) ? row.track : null,
-    depth: row ? y - screenTop(row, scrollTop.value) : 0,
+    depth,
+    nestedRow: row && nestedRowAt(row, depth),
   };
 }
 
-export function atParams(track: string, pixel: Range): Params {
-  return { ...trackParams.value, ...pixel, track, reach: reachNs.value };
+export function atParams(track: string, pixel: Range, nestedRow?: number): Params {
+  return { ...trackParams.value, ...pixel, track, reach: reachNs.value, "nested-row": nestedRow };
 }
 
 export const hoveredSpot = computed(() => pointer.value && spotAt(pointer.value));
 
 export const hovered = follow("at", () => {
   const spot = hoveredSpot.value;
-  return spot?.track ? atParams(spot.track, spot.pixel) : null;
+  return spot?.track ? atParams(spot.track, spot.pixel, spot.nestedRow) : null;
 });

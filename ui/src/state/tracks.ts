@@ -9,9 +9,12 @@ import {
   keeping,
   keyOf,
   taskTrack,
+  withFolds,
+  withoutFolds,
   withTrack,
   type TrackList,
 } from "../model/tracks";
+import { folds, isUnfolded, outlineOf } from "./nested";
 import { rememberTask, taskLabelByKey } from "./taskNames";
 import { defaultTracks, layout } from "./trace";
 import { storedTracks, updateView } from "./view";
@@ -25,12 +28,14 @@ const cpuLabels = computed(
 
 export const trackList = computed<TrackList>(() =>
   keeping(
-    storedTracks.value ?? defaultTracks.value,
+    withoutFolds(storedTracks.value ?? defaultTracks.value),
     (track) => !isCpuTrack(track) || cpuLabels.value.has(track),
   ),
 );
 
-export const rows = computed(() => layOut(trackList.value, plot.value.height));
+export const rows = computed(() =>
+  layOut(trackList.value, plot.value.height, (track) => outlineOf(track)?.captions.length ?? 0),
+);
 
 const wantedScroll = signal(0);
 
@@ -64,7 +69,12 @@ export function revealTrack(...tracks: string[]): void {
 }
 
 export function editTracks(edit: (list: TrackList) => TrackList): void {
-  updateView({ tracks: edit(trackList.peek()) });
+  updateView({ tracks: withFolds(edit(trackList.peek()), folds.peek()) });
+}
+
+export function toggleFold(track: string): void {
+  const changed = new Map(folds.peek()).set(track, !isUnfolded(track));
+  updateView({ tracks: withFolds(trackList.peek(), changed) });
 }
 
 export function addTrack(track: string): void {

@@ -1,7 +1,8 @@
 /** What is under the pointer, in fixed cells, so that nothing pops up over the data. */
 import type { JSX } from "preact";
-import type { At, Interval } from "../api/types";
+import type { At, Interval, NestedSlice } from "../api/types";
 import { cpuLabel, lostLabel, oneLine, shortName, taskLabel } from "../model/format";
+import { cutOf, KIND_NAMES } from "../model/nested";
 import { rangeOf, spanOf } from "../model/range";
 import { isCpuTrack } from "../model/tracks";
 import { wakerLabel } from "../model/wakeup";
@@ -29,6 +30,17 @@ function asideOf(at: At | undefined, track: string | null): [string, string | un
   ];
 }
 
+type Cell = [string, string | null | undefined];
+
+/** On a nested row, these take the place of the state's duration and of the wait. */
+function nestedCells(slice: NestedSlice): Cell[] {
+  const { kind, name, value } = slice;
+  return [
+    ["Duration", `${cutOf(slice) ? "≥ " : ""}${lengthOf(slice)}`],
+    [KIND_NAMES[kind], value === undefined ? name : `${name} = ${value}`],
+  ];
+}
+
 export function Readout(): JSX.Element {
   const spot = hoveredSpot.value;
   const track = spot?.track ?? null;
@@ -36,13 +48,13 @@ export function Readout(): JSX.Element {
   const at = result?.params.track === track ? result.answer : undefined;
   const { slice, gap, event, wakeup } = at ?? {};
   const stretch = gap ?? slice;
-  const cells: [string, string | null | undefined][] = [
+  const ownCells: Cell[] = [["Duration", stretch && lengthOf(stretch)], asideOf(at, track)];
+  const cells: Cell[] = [
     ["Time", spot && timeText(spot.pixel.start)],
     ["Track", track && trackLabel(track)],
     ["Task", slice?.task && taskLabel(slice.task)],
     ["State", at && track && stateOf(at, track)],
-    ["Duration", stretch && lengthOf(stretch)],
-    asideOf(at, track),
+    ...(at?.nested ? nestedCells(at.nested) : ownCells),
     ["Woken by", wakeup && wakerLabel(wakeup)],
     ["Nearest event", event && `${shortName(event.name)}: ${event.text}`],
   ];

@@ -3,10 +3,11 @@ import { signal, useComputed } from "@preact/signals";
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { toCss } from "../model/colour";
-import { oneLine } from "../model/format";
+import { formatCount, oneLine } from "../model/format";
 import { clamp } from "../model/range";
-import { rowAt, screenTop, type Row } from "../model/rows";
+import { lanesOf, NESTED_ROW_HEIGHT, nestedBand, rowAt, screenTop, type Row } from "../model/rows";
 import { isCpuTrack, movedBy, movedTo, without, withPinToggled } from "../model/tracks";
+import { canUnfold, isUnfolded, outlineOf } from "../state/nested";
 import { theme } from "../state/theme";
 import {
   editTracks,
@@ -15,6 +16,7 @@ import {
   rows,
   scrollTop,
   scrollTracksTo,
+  toggleFold,
   trackLabel,
   visibleRows,
 } from "../state/tracks";
@@ -73,6 +75,44 @@ function classOf(row: Row): string {
   return classes.join(" ");
 }
 
+function Fold({ track, label }: { track: string; label: string }): JSX.Element {
+  return (
+    <button
+      type="button"
+      class="icon-button fold"
+      aria-label={`Nested slices of ${label}`}
+      aria-expanded={isUnfolded(track)}
+      title="Fold or unfold calls, spans and counters"
+      onPointerDown={(event) => event.stopPropagation()}
+      onClick={() => toggleFold(track)}
+    >
+      <Icon name="down" />
+    </button>
+  );
+}
+
+/** The style sheet writes the captions, which keeps them out of the track's own text. */
+function Captions({ track }: { track: string }): JSX.Element {
+  const { captions = [], omitted = 0 } = outlineOf(track) ?? {};
+  const note = omitted ? ` (${formatCount(omitted)} left out)` : "";
+  const texts = captions.map((text, index) => oneLine(index ? text : text + note));
+  return (
+    <>
+      {texts.map(
+        (text, index) =>
+          text && (
+            <span
+              key={index}
+              class="nested-caption clip"
+              title={text}
+              style={{ top: nestedBand(track, index)[0], height: NESTED_ROW_HEIGHT }}
+            />
+          ),
+      )}
+    </>
+  );
+}
+
 function TrackHeader({ row }: { row: Row }): JSX.Element {
   const { track } = row;
   const label = oneLine(trackLabel(track));
@@ -87,7 +127,11 @@ function TrackHeader({ row }: { row: Row }): JSX.Element {
     <li
       class={classOf(row)}
       aria-label={label}
-      style={{ top: screenTop(row, scrollTop.value), height: row.height }}
+      style={{
+        top: screenTop(row, scrollTop.value),
+        height: row.height,
+        paddingBottom: row.height - lanesOf(track).height,
+      }}
       onPointerDown={(down) => dragToReorder(down, row)}
       onKeyUp={(event) => event.key === "Tab" && revealTrack(track)}
     >
@@ -118,6 +162,8 @@ function TrackHeader({ row }: { row: Row }): JSX.Element {
         pressed={row.pinned}
         onClick={() => editTracks((list) => withPinToggled(list, track))}
       />
+      {canUnfold(track) && <Fold track={track} label={label} />}
+      <Captions track={track} />
     </li>
   );
 }

@@ -2,12 +2,14 @@
  * The latest frame, as a picture for each track. Until the next one arrives these are stretched to
  * the current range, so zooming never waits for the server.
  */
-import { computed } from "@preact/signals";
+import { computed, effect } from "@preact/signals";
 import { follow } from "../api/query";
 import { decodeTrack, type TrackFrame } from "../model/frame";
+import { rasteriseNested } from "../model/nested";
 import type { Range } from "../model/range";
 import { Bitmap, rasterise, waitScaleEnd } from "../model/raster";
-import { lanesOf } from "../model/rows";
+import { heightOf } from "../model/rows";
+import { isUnfolded, learnOutlines } from "../state/nested";
 import { trackExists } from "../state/pointer";
 import { theme } from "../state/theme";
 import { plot, visibleRows } from "../state/tracks";
@@ -16,7 +18,7 @@ import { range, trackParams } from "../state/view";
 const MAX_WIDTH_DEVICE_PX = 8192;
 const MAX_TRACKS = 256;
 
-export interface Tile extends Pick<TrackFrame, "labels" | "colour"> {
+export interface Tile extends Pick<TrackFrame, "labels" | "colour" | "nested"> {
   canvas: HTMLCanvasElement;
   image: ImageData;
   range: Range;
@@ -29,9 +31,11 @@ export const frames = follow("frame", () => {
     .filter(trackExists)
     .slice(0, MAX_TRACKS);
   return width > 0 && track.length > 0
-    ? { ...trackParams.value, ...range.value, width, track }
+    ? { ...trackParams.value, ...range.value, width, track, nested: track.filter(isUnfolded) }
     : null;
 });
+
+effect(() => learnOutlines(frames.result.value?.answer.tracks ?? []));
 
 /** Reuses the memory of `old`, the track's last tile, if it is the right size. */
 function surfaceFor(width: number, height: number, old?: Tile): Pick<Tile, "canvas" | "image"> {
@@ -50,13 +54,14 @@ export const tiles = computed<ReadonlyMap<string, Tile>>(() => {
   const tracks = result.answer.tracks.map(decodeTrack);
   const waitEnd = waitScaleEnd(tracks);
   const draw = (frame: TrackFrame): Tile => {
-    const { track, labels, colour } = frame;
-    const height = Math.round(lanesOf(track).height * scale.value);
+    const { track, labels, colour, nested } = frame;
+    const height = Math.round(heightOf(track, nested.length) * scale.value);
     const { canvas, image } = surfaceFor(width, height, previous.get(track));
     const bitmap = new Bitmap(new Uint32Array(image.data.buffer), width, scale.value);
     rasterise(bitmap, frame, theme.value.palette, waitEnd);
+    rasteriseNested(bitmap, track, nested, theme.value.palette);
     canvas.getContext("2d")?.putImageData(image, 0, 0);
-    return { canvas, image, range: { start, end }, labels, colour };
+    return { canvas, image, range: { start, end }, labels, colour, nested };
   };
   previous = new Map(tracks.map((frame) => [frame.track, draw(frame)]));
   return previous;

@@ -1,9 +1,9 @@
 /** Paints what the user has put over the data: selection, markers, wake arrow and pointer line. */
 import { computed } from "@preact/signals";
 import { clamp, pixelOf, rangeOf } from "../model/range";
-import { screenTop, SLICE_BAND, type Row } from "../model/rows";
+import { nestedBand, screenTop, SLICE_BAND, type Row } from "../model/rows";
 import { arrowOf, type ArrowEnd } from "../model/wakeup";
-import { focusedEvent, focusedSlice, focusedWakeup, tracksOf } from "../state/focus";
+import { focusedEvent, focusedNested, focusedSlice, focusedWakeup, tracksOf } from "../state/focus";
 import { MARKER_NAMES, markers } from "../state/markers";
 import { hoveredRowTime, pointer } from "../state/pointer";
 import { theme } from "../state/theme";
@@ -47,11 +47,13 @@ function paintSelection(pen: Pen, size: Size): void {
 
 function paintFocus(pen: Pen, size: Size): void {
   pen.fillStyle = pen.strokeStyle = theme.value.css("text");
-  const slice = focusedSlice.value;
+  const nested = focusedNested.value;
+  const isFolded = nested && !rows.value.byTrack.get(nested.track)?.nestedRows;
+  const slice = focusedSlice.value ?? (isFolded ? null : nested);
   if (slice) {
     const { start, end } = rangeOf(slice);
     const [left, right] = [Math.floor(xOf(start)), Math.ceil(xOf(end))];
-    const [top, bottom] = SLICE_BAND;
+    const [top, bottom] = nested ? nestedBand(nested.track, nested.row) : SLICE_BAND;
     pen.lineWidth = 2;
     onTrack(pen, size, slice.track, () => pen.strokeRect(left, top, right - left, bottom - top));
   }

@@ -1,9 +1,10 @@
 /** Paints the data: each visible track's tile, its slice labels, and the grid behind them. */
 import { computed } from "@preact/signals";
+import type { Label } from "../api/types";
 import { oneLine } from "../model/format";
 import { STATE } from "../model/frame";
 import { pixelOf } from "../model/range";
-import { screenTop, SLICE_BAND, type Row } from "../model/rows";
+import { nestedBand, screenTop, SLICE_BAND, type Band, type Row } from "../model/rows";
 import { ticksFor } from "../model/ticks";
 import { isCpuTrack } from "../model/tracks";
 import { theme } from "../state/theme";
@@ -32,13 +33,7 @@ function fitted(pen: Pen, text: string, room: number, mayCut: boolean): string {
   return "";
 }
 
-function paintTile(
-  pen: Pen,
-  { width, scale }: Size,
-  tile: Tile,
-  top: number,
-  onCpu: boolean,
-): void {
+function paintTile(pen: Pen, { width, scale }: Size, tile: Tile, top: number, row: Row): void {
   const { canvas } = tile;
   const deviceWidth = Math.round(width * scale);
   const left = pixelOf(range.value, deviceWidth, tile.range.start) / scale;
@@ -48,26 +43,31 @@ function paintTile(
   const from = Math.max(0, left);
   const to = Math.min(deviceWidth / scale, right);
   if (from >= to) return;
-  const source = [
-    (from - left) / columnCssPx,
-    0,
-    (to - from) / columnCssPx,
-    canvas.height,
-  ] as const;
-  pen.drawImage(canvas, ...source, from, top, to - from, canvas.height / scale);
+  // A tile is taller than its row from a fold until the next frame.
+  const height = Math.min(canvas.height, Math.round(row.height * scale));
+  const source = [(from - left) / columnCssPx, 0, (to - from) / columnCssPx, height] as const;
+  pen.drawImage(canvas, ...source, from, top, to - from, height / scale);
 
-  const middle = top + (SLICE_BAND[0] + SLICE_BAND[1]) / 2;
-  for (const { x0, x1, state, text, faded } of tile.labels) {
-    if (state === STATE.idle) continue;
+  const write = ({ x0, x1, text }: Omit<Label, "state">, band: Band, mayCut: boolean): void => {
     const start = Math.max(from, left + x0 * columnCssPx);
     const end = Math.min(to, left + x1 * columnCssPx);
+    const room = end - start - 2 * LABEL_PAD_CSS_PX;
+    const baseline = top + Math.floor((band[0] + band[1]) / 2) + 4;
+    if (room > 0)
+      pen.fillText(fitted(pen, oneLine(text), room, mayCut), (start + end) / 2, baseline);
+  };
+  for (const label of tile.labels) {
+    const { state, faded } = label;
+    if (state === STATE.idle) continue;
     const quiet = faded || state === STATE.sleeping || state === STATE.unknown;
     pen.fillStyle = theme.value.css(quiet ? "muted" : "slice-text");
-    const room = end - start - 2 * LABEL_PAD_CSS_PX;
     // The start of a task's name says something; that of "runnable" or "CPU 12" misleads.
-    if (room > 0)
-      pen.fillText(fitted(pen, oneLine(text), room, onCpu), (start + end) / 2, middle + 4);
+    write(label, SLICE_BAND, isCpuTrack(row.track));
   }
+  tile.nested.slice(0, row.nestedRows).forEach(({ kind, labels = [] }, index) => {
+    pen.fillStyle = theme.value.css(kind === "counter" ? "text" : "slice-text");
+    for (const label of labels) write(label, nestedBand(row.track, index), kind !== "counter");
+  });
 }
 
 function paintRow(pen: Pen, size: Size, row: Row): void {
@@ -82,7 +82,7 @@ function paintRow(pen: Pen, size: Size, row: Row): void {
   pen.fillStyle = css(isLastSticky ? "border-strong" : "border");
   pen.fillRect(0, top + row.height - 1, size.width, 1);
   const tile = tiles.value.get(row.track);
-  if (tile) paintTile(pen, size, tile, top, isCpuTrack(row.track));
+  if (tile) paintTile(pen, size, tile, top, row);
 }
 
 export function paintTracks(pen: Pen, size: Size): void {

@@ -1,0 +1,28 @@
+/* Counters written to trace_marker. A value holds until the next one, or until events are lost. */
+#pragma once
+#include "analysis/nesting/nesting.h"
+#include "analysis/viewport.h"
+
+/* Starts zeroed but for its first member. */
+typedef struct {
+	FlNesting *nesting;
+	unsigned count;
+	FlNestedRow rows[FL_NESTING_MAX_COUNTERS];
+	GArray *values[FL_NESTING_MAX_COUNTERS]; /* a double for each slice */
+} FlCounters;
+
+/* Ignores a @reading that is not "name|number". */
+void fl_counters_add(FlCounters *counters, int64_t time_ns, const char *reading);
+void fl_counters_end_stretch(FlCounters *counters, int64_t end_ns);
+/* Moves the rows to the nesting. The last stretch must have ended. */
+void fl_counters_finish(FlCounters *counters);
+
+static inline double fl_counter_get_value(const FlNestedRow *row, size_t index)
+{
+	return row->peaks[row->track.count + index];
+}
+
+/* The slice with the greatest value from @start_ns up to @end_ns. */
+bool fl_counter_find_peak(const FlNestedRow *row, int64_t start_ns, int64_t end_ns, size_t *index);
+/* For each pixel 0 if there is no value, else its peak from 1 to 255. The scale includes zero. */
+void fl_counter_fold(const FlNestedRow *row, const FlViewport *view, uint8_t *levels);

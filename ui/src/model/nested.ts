@@ -1,0 +1,68 @@
+/** The rows of nested slices and counters under a track: their names, and their pixels. */
+import type { NestedKind, NestedRow, NestedSlice } from "../api/types";
+import { mix } from "./colour";
+import { bytesOf, SLICE_BEGINS } from "./frame";
+import type { Bitmap, Palette } from "./raster";
+import { nestedBand, type Band } from "./rows";
+
+const CUT = 0x20;
+const COUNTER_COLOUR = 5;
+
+export const KIND_NAMES: Record<NestedKind, string> = {
+  span: "Span",
+  syscall: "System call",
+  function: "Function",
+  counter: "Counter",
+};
+
+/** What stands beside each row: a counter's name, or the kind at the first row of that kind. */
+export function captionsOf(rows: readonly NestedRow[]): string[] {
+  return rows.map(
+    ({ kind, name }, index) =>
+      name ?? (rows[index - 1]?.kind === kind ? "" : `${KIND_NAMES[kind]}s`),
+  );
+}
+
+/** Which end was not recorded, if either. */
+export function cutOf({ cut_start, cut_end }: NestedSlice): string | null {
+  if (cut_start) return "start";
+  return cut_end ? "end" : null;
+}
+
+function drawSlices(bitmap: Bitmap, row: NestedRow, band: Band, palette: Palette): void {
+  const colours = bytesOf(row.colour ?? "");
+  const states = bytesOf(row.state ?? "");
+  bytesOf(row.fill ?? "").forEach((fill, x) => {
+    if (fill === 0) return;
+    const state = states[x] ?? 0;
+    const ink = palette.task(colours[x] ?? 0);
+    // Paler for a pixel that is partly empty, and for the first column of a slice.
+    const lighten = state & SLICE_BEGINS && fill === 255 ? 0.6 : 0.35 * (1 - fill / 255);
+    if (state & CUT) bitmap.hatch(x, band, mix(ink, palette.surface, 0.4), ink);
+    else bitmap.bar(x, band[0], band[1], lighten ? mix(ink, palette.surface, lighten) : ink);
+  });
+}
+
+function drawCounter(bitmap: Bitmap, level: string, [top, bottom]: Band, palette: Palette): void {
+  const ink = palette.task(COUNTER_COLOUR);
+  const area = mix(ink, palette.surface, 0.65);
+  bytesOf(level).forEach((value, x) => {
+    if (value === 0) return;
+    const y = bottom - 1 - ((bottom - top - 1) * (value - 1)) / 254;
+    bitmap.bar(x, y, bottom, area);
+    bitmap.bar(x, y, y + 1, ink);
+  });
+}
+
+export function rasteriseNested(
+  bitmap: Bitmap,
+  track: string,
+  rows: readonly NestedRow[],
+  palette: Palette,
+): void {
+  rows.forEach((row, index) => {
+    const band = nestedBand(track, index);
+    if (row.level) drawCounter(bitmap, row.level, band, palette);
+    else drawSlices(bitmap, row, band, palette);
+  });
+}
