@@ -6,7 +6,6 @@ import type { Bitmap, Palette } from "./raster";
 import { nestedBand, type Band } from "./rows";
 
 const CUT = 0x20;
-const COUNTER_COLOUR = 5;
 
 export const KIND_NAMES: Record<NestedKind, string> = {
   span: "Span",
@@ -38,19 +37,17 @@ function drawSlices(bitmap: Bitmap, row: NestedRow, band: Band, palette: Palette
     const ink = palette.task(colours[x] ?? 0);
     // Paler for a pixel that is partly empty, and for the first column of a slice.
     const lighten = state & SLICE_BEGINS && fill === 255 ? 0.6 : 0.35 * (1 - fill / 255);
-    if (state & CUT) bitmap.hatch(x, band, mix(ink, palette.surface, 0.4), ink);
+    if (state & CUT) bitmap.hatch(x, band, mix(ink, palette.surface, 0.3), ink);
     else bitmap.bar(x, band[0], band[1], lighten ? mix(ink, palette.surface, lighten) : ink);
   });
 }
 
 function drawCounter(bitmap: Bitmap, level: string, [top, bottom]: Band, palette: Palette): void {
-  const ink = palette.task(COUNTER_COLOUR);
-  const area = mix(ink, palette.surface, 0.65);
+  const ink = mix(palette.mark, palette.surface, 0.5);
   bytesOf(level).forEach((value, x) => {
     if (value === 0) return;
     const y = bottom - 1 - ((bottom - top - 1) * (value - 1)) / 254;
-    bitmap.bar(x, y, bottom, area);
-    bitmap.bar(x, y, y + 1, ink);
+    bitmap.bar(x, y, bottom, ink);
   });
 }
 
