@@ -7,13 +7,17 @@ const ROW = [50, 66, 82];
 const ROUND = "range=152043000000,152051000000&tracks=cpu:1,task:150.1";
 const DRAWING_NS = 152_046_000_000;
 
-test("spans and counters stand under their task, with a readout and details", async ({ viewer, page }) => {
+test("spans and counters stand under their task, with a readout and details", async ({
+  viewer,
+  page,
+}) => {
   await viewer.open("markers.dat", ROUND);
   await viewer.hover("marker 150", DRAWING_NS, ROW[0]);
   await expect(viewer.value("Span")).toHaveText("frame");
   await viewer.hover("marker 150", 152_049_000_000, ROW[2]);
   await expect(viewer.value("Counter")).toHaveText("queue = 0");
-  const colourOf = async (row) => viewer.colours(await viewer.point("marker 150", 152_044_500_000, row));
+  const colourOf = async (row) =>
+    viewer.colours(await viewer.point("marker 150", 152_044_500_000, row));
   const colours = [await colourOf(ROW[0]), await colourOf(ROW[1]), await colourOf(ROW[2])];
   expect(new Set(colours.flat()).size).toBe(3);
 
@@ -42,7 +46,10 @@ test("a fold is kept in the link, also when the tracks change", async ({ viewer,
 test("a large trace starts folded", async ({ viewer }) => {
   await viewer.alter("layout", (layout) => ({ ...layout, events: 5_000_000 }));
   await viewer.open("markers.dat", ROUND);
-  await expect(viewer.button("Nested slices of marker 150")).toHaveAttribute("aria-expanded", "false");
+  await expect(viewer.button("Nested slices of marker 150")).toHaveAttribute(
+    "aria-expanded",
+    "false",
+  );
 });
 
 test("a cut span says so, names stay text, and an event shows its stack", async ({ viewer }) => {

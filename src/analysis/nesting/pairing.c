@@ -55,7 +55,8 @@ static void leave(FlPairing *pairing, unsigned depth, const FlStep *step, int64_
 	FlLevel *level = &pairing->levels[depth];
 
 	cut_from(pairing, depth + 1, pairing->previous.time_ns);
-	if (level->is_open && (!step->name || step->name == level->name)) {
+	if (level->is_open &&
+	    (!step->name || step->name == level->name || step->role == FL_STEP_PRINTED_RETURN)) {
 		close_level(pairing, level, step->time_ns, 0);
 	} else {
 		close_level(pairing, level, pairing->previous.time_ns, FL_CUT_END);

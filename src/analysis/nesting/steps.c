@@ -168,6 +168,8 @@ static bool read_fields(const Gather *gather, Worker *worker, const Rule *rule,
 		step->name = name_number(gather, worker, is_function, value.number);
 	if (!is_function)
 		return true;
+	if (rule->role == FL_STEP_RETURN && value.kind == FL_VALUE_STRING)
+		step->role = FL_STEP_PRINTED_RETURN;
 
 	FlValue depth = fl_field_read(gather->source, rule->depth, record);
 	step->depth = (uint8_t)MIN(depth.number, FL_NESTING_MAX_DEPTH);

@@ -15,6 +15,7 @@ typedef enum {
 	FL_STEP_RAW_EXIT,
 	FL_STEP_CALL,
 	FL_STEP_RETURN,
+	FL_STEP_PRINTED_RETURN, /* from text, where the name of a bare "}" is a guess */
 } FlStepRole;
 
 typedef struct {
