@@ -146,7 +146,7 @@ test("a reload keeps tracks, markers, filter, tab and selection", async ({ viewe
   await viewer.button("Pin victim 138").click();
   await viewer.filter("sched_switch: next_prio < 100");
   await page.getByRole("tab", { name: "Tasks" }).click();
-  await expect.poll(() => viewer.linked("tab") && viewer.linked("filter")).toBeTruthy();
+  await expect.poll(() => viewer.linked("filter") && viewer.linked("tab")).toBe("tasks");
   await page.reload();
   await expect(viewer.value("In view")).toHaveText("40.000 ms");
   await expect(viewer.tracks.first()).toHaveText("victim 138");
