@@ -23,11 +23,22 @@ FlInput *fl_input_new(GBytes *bytes, const char *name)
 	return input;
 }
 
+FlInput *fl_input_dup(const FlInput *input)
+{
+	FlInput *copy = fl_input_new(input->bytes, input->name);
+
+	copy->path = g_strdup(input->path);
+	copy->shift_ns = input->shift_ns;
+	copy->cut_off = input->cut_off;
+	return copy;
+}
+
 void fl_input_free(FlInput *input)
 {
 	if (!input)
 		return;
 	g_free(input->name);
+	g_free(input->path);
 	g_bytes_unref(input->bytes);
 	g_free(input);
 }

@@ -14,6 +14,7 @@ static inline uint64_t fl_max_unpacked_bytes(uint64_t packed_bytes)
 
 typedef struct {
 	char *name;
+	char *path; /* absolute, if it can be opened again; otherwise NULL */
 	GBytes *bytes;
 	int64_t shift_ns; /* to add to its times */
 	bool cut_off;	  /* the gzip stream ended early */
@@ -24,5 +25,7 @@ typedef struct {
 FlInput *fl_input_open_fd(int fd, const char *name, GError **error);
 /* Takes a reference to @bytes. */
 FlInput *fl_input_new(GBytes *bytes, const char *name);
+/* Shares the bytes. */
+FlInput *fl_input_dup(const FlInput *input);
 void fl_input_free(FlInput *input);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FlInput, fl_input_free)

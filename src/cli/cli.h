@@ -1,13 +1,37 @@
 /* What the commands share. They alone turn paths into inputs, print, and choose the exit status. */
 #pragma once
+#include "base/input.h"
 #include "base/progress.h"
 #include "query/query.h"
+
+#define FL_MAX_FILES 256
 
 enum { FL_EXIT_DONE, FL_EXIT_FAILED, FL_EXIT_USAGE };
 
 /* The commands. @args starts with the command's name, and is used up. */
 bool fl_cli_view(GStrv *args, GError **error);
 bool fl_cli_report(const FlQuery *query, GStrv *args, GError **error);
+
+/* The options that every command has. Each may be NULL. */
+typedef struct {
+	GStrv paths, shifts;
+} FlFileOptions;
+
+void fl_file_options_clear(FlFileOptions *files);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(FlFileOptions, fl_file_options_clear)
+bool fl_cli_parse(const char *summary, const GOptionEntry *options, GStrv *args,
+		  FlFileOptions *files, GError **error);
+
+/* A path from the command line, which may be a pipe or "-". */
+FlInput *fl_cli_open_path(const char *path, GError **error);
+/* A path from a session or the page: only a file on a disk, since anything else might never end. */
+FlInput *fl_cli_open_stored(const char *path, GError **error);
+GPtrArray *fl_cli_new_inputs(void);
+/* Takes over @input and checks its format. NULL stands for a failure that has set @error. */
+bool fl_cli_add_input(GPtrArray *inputs, FlInput *input, GError **error);
+/* Sets offsets from the values of --shift. */
+bool fl_cli_apply_shifts(const GPtrArray *inputs, GStrv shifts, GError **error);
+bool fl_cli_check_shifts(const FlTrace *trace, GError **error);
 
 /* Parses @args, then opens the files that they name as FlInput, checking only their format. */
 GPtrArray *fl_cli_open_inputs(const char *summary, const GOptionEntry *options, GStrv *args,

@@ -26,7 +26,8 @@ void fl_cli_print_warnings(const GPtrArray *warnings)
 
 static void print_usage(FILE *out)
 {
-	fputs("Usage: flameline [COMMAND] FILE... [OPTION...]\n\n"
+	fputs("Usage: flameline [COMMAND] FILE... [OPTION...]\n"
+	      "       flameline --session FILE | --last\n\n"
 	      "Shows kernel traces: trace.dat files and ftrace text.\n\n"
 	      "  view     Open the timeline in a browser (the default)\n",
 	      out);

@@ -12,6 +12,7 @@
 #define TOKEN_CHARS 32
 #define MAX_CONNECTIONS 256
 #define MAX_REQUEST_BYTES (256 << 10)
+#define MAX_BODY_BYTES (1 << 20)
 #define IDLE_SECONDS 120
 
 struct FlServer {
@@ -85,36 +86,67 @@ static enum MHD_Result add_argument(void *arguments, enum MHD_ValueKind kind G_G
 	return MHD_YES;
 }
 
-static FlReply answer(const FlServer *server, struct MHD_Connection *connection, const char *path,
-		      const char *method)
+/* Has no body if the request may go on. */
+static FlReply screen(const FlServer *server, struct MHD_Connection *connection, const char *method)
 {
+	const char *length =
+		MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Content-Length");
+
 	if (!is_loopback_host(MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Host")))
 		return fl_reply_error(MHD_HTTP_FORBIDDEN,
 				      "the host must be 127.0.0.1 or localhost");
 	if (!has_token(server, connection))
 		return fl_reply_error(MHD_HTTP_FORBIDDEN,
 				      "wrong or missing token: use the URL that flameline printed");
-	if (strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0)
-		return fl_reply_error(MHD_HTTP_METHOD_NOT_ALLOWED, "only GET is served");
+	if (!g_strv_contains((const char *[]){ "GET", "HEAD", "POST", NULL }, method))
+		return fl_reply_error(MHD_HTTP_METHOD_NOT_ALLOWED, "only GET and POST are served");
+	if (length && g_ascii_strtoull(length, NULL, 10) > MAX_BODY_BYTES)
+		return fl_reply_error(MHD_HTTP_CONTENT_TOO_LARGE, "the body is over 1 MiB");
+	return (FlReply){ 0 };
+}
 
+static FlReply answer(const FlServer *server, struct MHD_Connection *connection, const char *path,
+		      const GByteArray *posted)
+{
 	g_autoptr(GArray) arguments = g_array_new(FALSE, FALSE, sizeof(FlArgument));
+	g_autoptr(GBytes) body = posted ? g_bytes_new(posted->data, posted->len) : NULL;
+
 	MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, add_argument, arguments);
-	return server->route(server->context, path, arguments, server->token);
+	return server->route(server->context, path, arguments, body, server->token);
+}
+
+static void free_body(void *context G_GNUC_UNUSED, struct MHD_Connection *connection G_GNUC_UNUSED,
+		      void **body, enum MHD_RequestTerminationCode reason G_GNUC_UNUSED)
+{
+	g_clear_pointer((GByteArray **)body, g_byte_array_unref);
 }
 
 static enum MHD_Result handle(void *server, struct MHD_Connection *connection, const char *path,
 			      const char *method, const char *version G_GNUC_UNUSED,
-			      const char *upload G_GNUC_UNUSED, size_t *upload_size, void **state)
+			      const char *upload, size_t *upload_size, void **state)
 {
-	/* An answer to the first call, before any body, makes the library close the connection. */
-	if (!*state && strcmp(method, "GET") == 0) {
-		*state = server;
+	bool posts = strcmp(method, "POST") == 0;
+	GByteArray *body = *state;
+
+	if (*upload_size) {
+		if (!body || !posts || *upload_size > MAX_BODY_BYTES - body->len)
+			return MHD_NO;
+		g_byte_array_append(body, (const guint8 *)upload, (guint)*upload_size);
+		*upload_size = 0;
 		return MHD_YES;
 	}
-	if (*upload_size)
-		return MHD_NO;
 
-	FlReply reply = answer(server, connection, path, method);
+	/* An answer to the first call spares reading a body, but closes the connection. */
+	FlReply reply = { 0 };
+	if (body || strcmp(method, "GET") != 0)
+		reply = screen(server, connection, method);
+	if (!body && !reply.body) {
+		*state = g_byte_array_new();
+		return MHD_YES;
+	}
+	if (!reply.body)
+		reply = answer(server, connection, path, posts ? body : NULL);
+
 	size_t size = reply.body->len;
 	struct MHD_Response *response = MHD_create_response_from_buffer_with_free_callback(
 		size, g_string_free(reply.body, FALSE), g_free);
@@ -169,7 +201,7 @@ FlServer *fl_server_start(uint16_t port, FlRoute route, void *context, GError **
 		NULL, NULL, handle, server, MHD_OPTION_LISTEN_SOCKET, fd,
 		MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
 		(size_t)MAX_REQUEST_BYTES, MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS,
-		MHD_OPTION_END);
+		MHD_OPTION_NOTIFY_COMPLETED, free_body, NULL, MHD_OPTION_END);
 	if (!server->daemon) {
 		fl_set_error(error, FL_ERROR_IO, "cannot start the server");
 		return NULL;

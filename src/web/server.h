@@ -19,8 +19,11 @@ typedef struct {
 	const char *name, *value;
 } FlArgument;
 
-/* Answers a permitted GET, on any thread. @arguments (FlArgument) leave out the token. */
-typedef FlReply (*FlRoute)(void *context, const char *path, const GArray *arguments,
+/*
+ * Answers a permitted request, on any thread. @arguments (FlArgument) leave out the token. @body is
+ * that of a POST, and NULL for a GET.
+ */
+typedef FlReply (*FlRoute)(void *context, const char *path, const GArray *arguments, GBytes *body,
 			   const char *token);
 
 /* Port 0 picks a free one. */

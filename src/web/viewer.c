@@ -17,18 +17,124 @@ static const struct {
 	[FL_OUTPUT_CSV] = { "csv", "text/csv; charset=utf-8" },
 };
 
-static FlReply reply_status(const FlViewer *viewer)
+static const char *const actions[] = {
+	[FL_ACTION_DESCRIBE] = "session",	    [FL_ACTION_REMEMBER] = "session/view",
+	[FL_ACTION_CHANGE_FILES] = "session/files", [FL_ACTION_OPEN_SESSION] = "session/open",
+	[FL_ACTION_SAVE_SESSION] = "session/save",
+};
+
+/* Counted: the viewer holds one reference, and each running query another. */
+typedef struct {
+	FlWorkspace *workspace;
+} Shown;
+
+struct FlViewer {
+	FlActionHook hook;
+	void *hook_context;
+	FlProgress progress;
+	_Atomic uint32_t revision;
+	GMutex lock; /* over the two below */
+	GPtrArray *file_names;
+	Shown *shown; /* NULL until loaded */
+};
+
+static void clear_shown(void *shown)
 {
-	bool ready = viewer->workspace;
+	fl_workspace_free(((Shown *)shown)->workspace);
+}
+
+static void release(Shown *shown)
+{
+	if (shown)
+		g_atomic_rc_box_release_full(shown, clear_shown);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Shown, release)
+
+static Shown *acquire(FlViewer *viewer)
+{
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&viewer->lock);
+
+	return viewer->shown ? g_atomic_rc_box_acquire(viewer->shown) : NULL;
+}
+
+FlViewer *fl_viewer_new(GPtrArray *file_names, FlActionHook hook, void *context)
+{
+	FlViewer *viewer = g_new0(FlViewer, 1);
+
+	viewer->hook = hook;
+	viewer->hook_context = context;
+	viewer->file_names = file_names;
+	g_mutex_init(&viewer->lock);
+	return viewer;
+}
+
+void fl_viewer_free(FlViewer *viewer)
+{
+	if (!viewer)
+		return;
+	release(viewer->shown);
+	g_ptr_array_unref(viewer->file_names);
+	g_mutex_clear(&viewer->lock);
+	g_free(viewer);
+}
+
+FlProgress *fl_viewer_restart_progress(FlViewer *viewer)
+{
+	viewer->progress.share = 0;
+	return &viewer->progress;
+}
+
+void fl_viewer_show(FlViewer *viewer, FlWorkspace *workspace, GPtrArray *file_names)
+{
+	Shown *previous = NULL;
+
+	g_mutex_lock(&viewer->lock);
+	if (workspace) {
+		previous = viewer->shown;
+		viewer->shown = g_atomic_rc_box_dup(sizeof(Shown), &(Shown){ workspace });
+	}
+	g_ptr_array_unref(viewer->file_names);
+	viewer->file_names = file_names;
+	viewer->revision++;
+	g_mutex_unlock(&viewer->lock);
+	release(previous);
+}
+
+uint32_t fl_viewer_get_revision(const FlViewer *viewer)
+{
+	return viewer->revision;
+}
+
+/* `status` speaks of the trace on show, and `session/progress` of any that is to replace it. */
+static FlReply reply_status(FlViewer *viewer, bool of_next)
+{
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&viewer->lock);
 	g_auto(FlJson) json;
 
 	fl_json_init(&json, g_string_new(NULL));
 	fl_json_object(&json, NULL);
-	fl_json_string(&json, "state", ready ? "ready" : "loading");
-	fl_json_share(&json, "progress", ready ? 1 : viewer->progress.share);
-	fl_json_strings(&json, "files", viewer->file_names);
+	fl_json_share(&json, "progress", viewer->shown && !of_next ? 1 : viewer->progress.share);
+	if (of_next) {
+		fl_json_uint(&json, "revision", viewer->revision);
+	} else {
+		fl_json_string(&json, "state", viewer->shown ? "ready" : "loading");
+		fl_json_strings(&json, "files", viewer->file_names);
+	}
 	fl_json_end_line(&json);
 	return (FlReply){ MHD_HTTP_OK, formats[FL_OUTPUT_JSON].content_type, json.out };
+}
+
+static FlReply reply_action(const FlViewer *viewer, FlAction action, GBytes *body)
+{
+	g_autoptr(GString) out = g_string_new(NULL);
+	g_autoptr(GError) error = NULL;
+
+	if (!viewer->revision)
+		return fl_reply_error(MHD_HTTP_SERVICE_UNAVAILABLE, "still loading");
+	if (!viewer->hook(viewer->hook_context, action, body, out, &error))
+		return fl_reply_error(MHD_HTTP_BAD_REQUEST, error->message);
+	return (FlReply){ MHD_HTTP_OK, formats[FL_OUTPUT_JSON].content_type,
+			  g_steal_pointer(&out) };
 }
 
 static bool check_size(GString *out, GError **error)
@@ -63,24 +169,40 @@ static FlReply reply_query(FlWorkspace *workspace, const FlQuery *query, const G
 			  g_steal_pointer(&request->out) };
 }
 
-FlReply fl_viewer_route(void *context, const char *path, const GArray *arguments, const char *token)
+FlReply fl_viewer_route(void *context, const char *path, const GArray *arguments, GBytes *body,
+			const char *token)
 {
-	const FlViewer *viewer = context;
+	FlViewer *viewer = context;
 	const FlAsset *asset = fl_asset_find(path);
 	const char *name = g_str_has_prefix(path, API_PREFIX) ? path + strlen(API_PREFIX) : "";
 	const FlQuery *query = fl_query_find(name);
+	FlAction action = 0;
 
+	while (action < G_N_ELEMENTS(actions) && strcmp(actions[action], name) != 0)
+		action++;
+
+	bool is_action = action < G_N_ELEMENTS(actions);
+	bool changes = is_action && action != FL_ACTION_DESCRIBE;
+	if (changes != (body != NULL))
+		return fl_reply_error(MHD_HTTP_METHOD_NOT_ALLOWED,
+				      changes ? "this takes a POST" : "this takes a GET");
+	if (is_action)
+		return reply_action(viewer, action, body);
 	if (asset) {
-		GString *body = g_string_new(asset->text);
+		GString *text = g_string_new(asset->text);
 		if (strcmp(path, "/") == 0)
-			g_string_replace(body, "%TOKEN%", token, 0);
-		return (FlReply){ MHD_HTTP_OK, asset->content_type, body };
+			g_string_replace(text, "%TOKEN%", token, 0);
+		return (FlReply){ MHD_HTTP_OK, asset->content_type, text };
 	}
 	if (strcmp(name, "status") == 0)
-		return reply_status(viewer);
+		return reply_status(viewer, false);
+	if (strcmp(name, "session/progress") == 0)
+		return reply_status(viewer, true);
 	if (!query)
 		return fl_reply_error(MHD_HTTP_NOT_FOUND, "no such page or query");
-	if (!viewer->workspace)
+
+	g_autoptr(Shown) shown = acquire(viewer);
+	if (!shown)
 		return fl_reply_error(MHD_HTTP_SERVICE_UNAVAILABLE, "still loading");
-	return reply_query(viewer->workspace, query, arguments);
+	return reply_query(shown->workspace, query, arguments);
 }

@@ -1,15 +1,38 @@
-/* The viewer's routes: the page, the state of loading, and every named query. */
+/*
+ * The viewer's routes: the page, the state of loading, every named query, and the actions on files
+ * and sessions, which it hands to a hook. A request keeps the workspace that it began with, so
+ * another may be shown at any time.
+ */
 #pragma once
 #include "base/progress.h"
 #include "query/workspace.h"
 #include "web/server.h"
 
-typedef struct {
-	const GPtrArray *file_names;
-	FlProgress progress;
-	FlWorkspace *_Atomic workspace; /* NULL until loaded */
-} FlViewer;
+typedef struct FlViewer FlViewer;
+
+typedef enum {
+	FL_ACTION_DESCRIBE, /* the only one that changes nothing, and has no body */
+	FL_ACTION_REMEMBER,
+	FL_ACTION_CHANGE_FILES,
+	FL_ACTION_OPEN_SESSION,
+	FL_ACTION_SAVE_SESSION,
+} FlAction;
+
+/* Writes a JSON answer to @out. Runs on any thread, and only once a workspace is shown. */
+typedef bool (*FlActionHook)(void *context, FlAction action, GBytes *body, GString *out,
+			     GError **error);
+
+/* Takes over @file_names, which are those being loaded. */
+FlViewer *fl_viewer_new(GPtrArray *file_names, FlActionHook hook, void *context);
+void fl_viewer_free(FlViewer *viewer);
+
+/* For a load to report to. */
+FlProgress *fl_viewer_restart_progress(FlViewer *viewer);
+/* Takes over both, and starts a new revision. A NULL @workspace keeps the present one. */
+void fl_viewer_show(FlViewer *viewer, FlWorkspace *workspace, GPtrArray *file_names);
+/* 0 until the first workspace is shown. */
+uint32_t fl_viewer_get_revision(const FlViewer *viewer);
 
 /* An FlRoute whose context is an FlViewer. */
-FlReply fl_viewer_route(void *context, const char *path, const GArray *arguments,
+FlReply fl_viewer_route(void *context, const char *path, const GArray *arguments, GBytes *body,
 			const char *token);

@@ -63,6 +63,13 @@ def flameline():
     return Flameline(binary)
 
 
+@pytest.fixture(autouse=True)
+def state(tmp_path, monkeypatch):
+    """Each test has its own state folder, so that none touches the user's last session."""
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    return tmp_path / "state"
+
+
 @pytest.fixture(scope="session")
 def fixtures():
     return ROOT / "tests/fixtures"
@@ -83,12 +90,12 @@ def answers(corpus):
 
 
 @pytest.fixture
-def view(flameline):
+def view(flameline, state):
     """`view(FILE, ...)` gives a ready Viewer, which ends with the test."""
     with ExitStack() as stack:
 
         def start(*arguments):
-            viewer = stack.enter_context(Viewer(flameline.binary, ["view", *arguments]))
+            viewer = stack.enter_context(Viewer(flameline.binary, ["view", *arguments], state=state))
             viewer.wait_ready()
             return viewer
 

@@ -91,7 +91,8 @@ def test_no_request_reads_another_file(viewer, save, fixtures):
 
 
 def test_only_get_is_served(viewer):
-    assert viewer.request(f"/api/info?token={viewer.token}", method="DELETE").status == 405
+    for method in ("DELETE", "POST"):
+        assert viewer.request(f"/api/info?token={viewer.token}", method=method).status == 405
 
 
 def test_view_is_the_default_command_and_ctrl_c_ends_it(flameline, fixtures):

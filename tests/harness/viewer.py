@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from http.client import HTTPConnection, HTTPMessage
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Self
 from urllib.parse import parse_qs, urlencode, urlsplit
 
@@ -37,13 +38,15 @@ class Viewer:
     """A viewer process. The constructor returns once it has printed its URL."""
 
     def __init__(
-        self, binary: Path, arguments: Sequence[str | Path], timeout_s: float = 60
+        self, binary: Path, arguments: Sequence[str | Path], timeout_s: float = 60, state: Path | None = None
     ) -> None:
+        """The last session goes to the folder `state`, or is thrown away."""
+        self._scratch = TemporaryDirectory(prefix="flameline-state-")
         self._timeout_s = timeout_s
         self._unread = b""
         self.started = time.perf_counter()
         self.process = subprocess.Popen(
-            [binary, *arguments, "--no-browser"], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE
+            [binary, *arguments, "--no-browser"], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, env={**os.environ, "XDG_STATE_HOME": str(state or self._scratch.name)}
         )
         try:
             line = self._read_line()
@@ -75,15 +78,19 @@ class Viewer:
         return time.perf_counter() - self.started
 
     def request(
-        self, path: str, headers: Mapping[str, str] | None = None, method: str = "GET"
+        self, path: str, headers: Mapping[str, str] | None = None, method: str = "GET", body: bytes | None = None
     ) -> Response:
         """Sends exactly this, without adding the token."""
-        self._connection.request(method, path, headers=headers or {})
+        self._connection.request(method, path, body, headers=headers or {})
         response = self._connection.getresponse()
         return Response(response.status, response.headers, response.read())
 
     def get(self, query: str, /, **parameters: object) -> Response:
         return self.request(api_path(query, {"token": self.token, **parameters}))
+
+    def post(self, action: str, /, **body: object) -> Response:
+        path = api_path(action, {"token": self.token})
+        return self.request(path, method="POST", body=json.dumps(body, default=str).encode())
 
     def fetch(self, query: str, /, **parameters: object) -> Response:
         """As `get`, for a query that must succeed."""
@@ -98,6 +105,7 @@ class Viewer:
     def _end_process(self) -> None:
         with self.process:
             self.process.kill()
+        self._scratch.cleanup()
 
     def __enter__(self) -> Self:
         return self

@@ -8,6 +8,7 @@ import { App } from "./shell/App";
 import { startEventList } from "./state/eventList";
 import { startHistory } from "./state/history";
 import { startKeys } from "./state/keys";
+import { fetchOpeningView, startSaving } from "./state/session";
 import { startTheme } from "./state/theme";
 import { fileNames, openTrace } from "./state/trace";
 import "./styles/theme.css";
@@ -23,7 +24,9 @@ async function main(): Promise<void> {
   render(<App ready={ready} />, document.body);
   await openTrace();
   document.title = `${fileNames.value} – flameline`;
-  await startHistory();
+  const opening = await fetchOpeningView();
+  await startHistory(opening);
+  startSaving(opening);
   startEventList();
   startKeys();
   ready.value = true;

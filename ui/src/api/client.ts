@@ -23,21 +23,28 @@ export function queryString(params: Params): string {
   return query.toString();
 }
 
-export async function ask<Name extends QueryName>(
-  name: Name,
-  params: Params = {},
-): Promise<Answers[Name]> {
-  const response = await fetch(`api/${name}?${queryString({ ...params, token })}`).catch(
+async function request<Answer>(name: string, params: Params, init?: RequestInit): Promise<Answer> {
+  const response = await fetch(`api/${name}?${queryString({ ...params, token })}`, init).catch(
     (error: unknown) => {
       connection.value = "gone";
       throw error;
     },
   );
   connection.value = response.status === 403 ? "refused" : "up";
-  if (response.ok) return (await response.json()) as Answers[Name];
+  if (response.ok) return (await response.json()) as Answer;
   // The HTTP library answers an overlong request itself, and not in JSON.
   const body = (await response.json().catch(() => null)) as { error: string } | null;
   throw new Refusal(body?.error ?? `${response.status} ${response.statusText}`);
+}
+
+export function ask<Name extends QueryName>(name: Name, params: Params = {}): Promise<Answers[Name]> {
+  return request(name, params);
+}
+
+/** With `keepalive` it is sent even if the page is closing. */
+export function post<Answer>(name: string, body: object, keepalive: boolean): Promise<Answer> {
+  const headers = { "Content-Type": "application/json" };
+  return request(name, {}, { method: "POST", headers, body: JSON.stringify(body), keepalive });
 }
 
 export function messageOf(error: unknown): string {

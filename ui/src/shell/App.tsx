@@ -5,6 +5,7 @@ import { connection } from "../api/client";
 import { Panel } from "../panel/Panel";
 import { fileNames, layout, status } from "../state/trace";
 import { Timeline } from "../timeline/Timeline";
+import { FilesDialog } from "./FilesDialog";
 import { Header } from "./Header";
 import { Help } from "./Help";
 import { Notices } from "./Notices";
@@ -43,6 +44,7 @@ export function App({ ready }: { ready: ReadonlySignal<boolean> }): JSX.Element 
         {hasEvents && <Panel />}
         {!hasEvents && (ready.value ? <EmptyTrace /> : <Loading />)}
       </main>
+      <FilesDialog />
       <Help />
     </>
   );

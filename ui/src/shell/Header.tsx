@@ -2,6 +2,7 @@
 import type { JSX } from "preact";
 import { countOf, lostLabel, oneLine } from "../model/format";
 import { helpOpen } from "../state/keys";
+import { filesOpen, session } from "../state/session";
 import { themeName, toggleTheme } from "../state/theme";
 import { fileNames, layout } from "../state/trace";
 import { Icon, IconButton } from "../widgets/Icon";
@@ -41,6 +42,11 @@ export function Header({ withFilter }: { withFilter: boolean }): JSX.Element {
       <span class="files clip" title={fileNames.value}>
         {fileNames.value}
       </span>
+      {session.value && (
+        <button type="button" class="button" onClick={() => (filesOpen.value = true)}>
+          Files…
+        </button>
+      )}
       {lost > 0 && <span class="lost-badge">{lostLabel(lost)}</span>}
       {warnings.length > 0 && <Warnings warnings={warnings} />}
       {withFilter ? <FilterBar /> : <span class="spacer" />}

@@ -1,9 +1,7 @@
 /** The list of keys and gestures. */
-import { useSignalEffect } from "@preact/signals";
 import type { JSX } from "preact";
-import { useRef } from "preact/hooks";
 import { helpOpen } from "../state/keys";
-import { IconButton } from "../widgets/Icon";
+import { Dialog } from "./Dialog";
 
 /** The keys, separated by spaces, or a gesture; and what they do. */
 type Entry = readonly [input: string, effect: string];
@@ -52,27 +50,12 @@ function Entries(props: { title: string; entries: readonly Entry[]; keys?: boole
 }
 
 export function Help(): JSX.Element {
-  const dialog = useRef<HTMLDialogElement>(null);
-  const close = (): void => dialog.current?.close();
-  useSignalEffect(() => {
-    if (helpOpen.value) dialog.current?.showModal();
-  });
   return (
-    <dialog
-      ref={dialog}
-      class="help"
-      aria-label="Keys and gestures"
-      onClose={() => (helpOpen.value = false)}
-      onClick={(event) => event.target === dialog.current && close()}
-    >
-      <header>
-        <h2>Keys and gestures</h2>
-        <IconButton icon="close" label="Close help" onClick={close} />
-      </header>
+    <Dialog title="Keys and gestures" name="help" open={helpOpen}>
       <div>
         <Entries title="Keyboard" entries={KEYS} keys />
         <Entries title="Pointer" entries={GESTURES} />
       </div>
-    </dialog>
+    </Dialog>
   );
 }

@@ -4,6 +4,7 @@ import { connection, problem } from "../api/client";
 import { isActive } from "../model/filter";
 import { oneLine } from "../model/format";
 import { filterError } from "../state/filter";
+import { sessionNotes } from "../state/session";
 import { filter } from "../state/view";
 import { IconButton } from "../widgets/Icon";
 
@@ -31,6 +32,18 @@ export function Notices(): JSX.Element {
               <span class="muted"> (The previous filter is still in use.)</span>
             )}
           </span>
+        </p>
+      )}
+      {sessionNotes.value.length > 0 && (
+        <p class="notice" role="note">
+          <span>
+            {sessionNotes.value.map((note, index) => (
+              <span key={index} class="session-note">
+                {oneLine(note)}
+              </span>
+            ))}
+          </span>
+          <IconButton icon="close" label="Dismiss notes" onClick={() => (sessionNotes.value = [])} />
         </p>
       )}
       {problem.value !== null && (

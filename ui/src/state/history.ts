@@ -12,6 +12,8 @@ const MIN_INTERVAL_MS = 300;
 
 /** The view that the URL stands for. */
 let recorded: View = INITIAL_VIEW;
+/** The view that a URL with no fragment stands for. */
+let opening: View = INITIAL_VIEW;
 let lastWriteMs = -Infinity;
 let timer: number | undefined;
 
@@ -29,18 +31,21 @@ function write(): void {
 async function read(): Promise<void> {
   clearTimeout(timer);
   const { hash } = location;
-  const linked = decodeView(hash);
+  const linked = hash.length > 1 ? decodeView(hash) : opening;
   if (!linked) problem.value = "This link holds a view that this version of flameline cannot read.";
-  const wanted = linked ?? INITIAL_VIEW;
+  const wanted = linked ?? opening;
   const usable = await vetFilter(wanted.filter);
   if (location.hash !== hash) return;
   recorded = usable ? wanted : { ...wanted, filter: NO_FILTER };
   view.value = recorded;
 }
 
-/** Resolves once the view in the URL is in force. */
-export async function startHistory(): Promise<void> {
+/** Resolves once the view in the URL is in force, or without one the session's. */
+export async function startHistory(sessionView: View): Promise<void> {
+  opening = sessionView;
   await read();
+  if (!location.hash && encodeView(recorded) !== encodeView(INITIAL_VIEW))
+    history.replaceState(null, "", encodeView(recorded));
   addEventListener("popstate", () => void read());
   effect(() => {
     clearTimeout(timer);

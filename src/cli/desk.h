@@ -1,0 +1,22 @@
+/*
+ * What a viewer has open: its files and the view of them. The desk is the hook through which the
+ * page changes those, and it saves the last session after each change. A change that fails leaves
+ * everything as it was.
+ */
+#pragma once
+#include "cli/session.h"
+#include "web/viewer.h"
+
+typedef struct FlDesk FlDesk;
+
+/* Makes the viewer, which says that @inputs (FlInput) are loading. */
+FlDesk *fl_desk_new(GPtrArray *inputs);
+void fl_desk_free(FlDesk *desk);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FlDesk, fl_desk_free)
+FlViewer *fl_desk_get_viewer(const FlDesk *desk);
+
+/* Takes over the loaded @workspace and the @session that fits it, and prints the line @ready. */
+void fl_desk_start(FlDesk *desk, FlWorkspace *workspace, FlSession *session, const char *ready);
+
+/* A signal handler: exits at once, or as soon as a session that is being saved is whole. */
+void fl_desk_exit(int signal_number);
