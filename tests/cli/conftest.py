@@ -95,7 +95,9 @@ def view(flameline, state):
     with ExitStack() as stack:
 
         def start(*arguments):
-            viewer = stack.enter_context(Viewer(flameline.binary, ["view", *arguments], state=state))
+            viewer = stack.enter_context(
+                Viewer(flameline.binary, ["view", *arguments], state=state)
+            )
             viewer.wait_ready()
             return viewer
 

@@ -38,7 +38,11 @@ class Viewer:
     """A viewer process. The constructor returns once it has printed its URL."""
 
     def __init__(
-        self, binary: Path, arguments: Sequence[str | Path], timeout_s: float = 60, state: Path | None = None
+        self,
+        binary: Path,
+        arguments: Sequence[str | Path],
+        timeout_s: float = 60,
+        state: Path | None = None,
     ) -> None:
         """The last session goes to the folder `state`, or is thrown away."""
         self._scratch = TemporaryDirectory(prefix="flameline-state-")
@@ -46,7 +50,10 @@ class Viewer:
         self._unread = b""
         self.started = time.perf_counter()
         self.process = subprocess.Popen(
-            [binary, *arguments, "--no-browser"], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, env={**os.environ, "XDG_STATE_HOME": str(state or self._scratch.name)}
+            [binary, *arguments, "--no-browser"],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            env={**os.environ, "XDG_STATE_HOME": str(state or self._scratch.name)},
         )
         try:
             line = self._read_line()
@@ -78,7 +85,11 @@ class Viewer:
         return time.perf_counter() - self.started
 
     def request(
-        self, path: str, headers: Mapping[str, str] | None = None, method: str = "GET", body: bytes | None = None
+        self,
+        path: str,
+        headers: Mapping[str, str] | None = None,
+        method: str = "GET",
+        body: bytes | None = None,
     ) -> Response:
         """Sends exactly this, without adding the token."""
         self._connection.request(method, path, body, headers=headers or {})

@@ -18,7 +18,8 @@ export async function startServer(words, state) {
   const scratch = await mkdtemp(resolve(tmpdir(), "flameline-state-"));
   const binary = process.env.FLAMELINE ?? resolve(ROOT, "build/flameline");
   const child = spawn(binary, ["view", ...[words].flat(), "--port", "0", "--no-browser"], {
- env: { ...process.env, XDG_STATE_HOME: state ?? scratch } });
+    env: { ...process.env, XDG_STATE_HOME: state ?? scratch },
+  });
   let errors = "";
   child.stderr.on("data", (chunk) => (errors += chunk));
   await once(child, "spawn");

@@ -37,7 +37,10 @@ async function request<Answer>(name: string, params: Params, init?: RequestInit)
   throw new Refusal(body?.error ?? `${response.status} ${response.statusText}`);
 }
 
-export function ask<Name extends QueryName>(name: Name, params: Params = {}): Promise<Answers[Name]> {
+export function ask<Name extends QueryName>(
+  name: Name,
+  params: Params = {},
+): Promise<Answers[Name]> {
   return request(name, params);
 }
 

@@ -122,7 +122,10 @@ function Files({ files, attempt }: { files: readonly OpenFile[]; attempt: Attemp
       </table>
       <div class="files-row">
         <span class="muted spacer">An offset, such as -1.5ms, is added to the file’s times.</span>
-        <Button enabled={kept.some(({ keep, shift }) => shift !== applied[keep])} onClick={change(kept)}>
+        <Button
+          enabled={kept.some(({ keep, shift }) => shift !== applied[keep])}
+          onClick={change(kept)}
+        >
           Apply offsets
         </Button>
       </div>
@@ -211,7 +214,10 @@ function Body(): JSX.Element {
       <footer>
         {share !== null && <progress aria-label="Opening" value={share} />}
         {outcome.value && (
-          <p class={outcome.value.failed ? "error" : ""} role={outcome.value.failed ? "alert" : "status"}>
+          <p
+            class={outcome.value.failed ? "error" : ""}
+            role={outcome.value.failed ? "alert" : "status"}
+          >
             {oneLine(outcome.value.text)}
           </p>
         )}

@@ -43,7 +43,11 @@ export function Notices(): JSX.Element {
               </span>
             ))}
           </span>
-          <IconButton icon="close" label="Dismiss notes" onClick={() => (sessionNotes.value = [])} />
+          <IconButton
+            icon="close"
+            label="Dismiss notes"
+            onClick={() => (sessionNotes.value = [])}
+          />
         </p>
       )}
       {problem.value !== null && (
