@@ -22,7 +22,7 @@ static atomic_int exit_state;
 
 void fl_desk_exit(int signal_number G_GNUC_UNUSED)
 {
-	if (!(atomic_fetch_or(&exit_state, EXITING) & SAVING))
+	if (atomic_fetch_or(&exit_state, EXITING) != SAVING)
 		_exit(FL_EXIT_DONE);
 }
 
@@ -165,8 +165,8 @@ static bool describe(FlDesk *desk, FlJsonReader *request G_GNUC_UNUSED, FlJson *
 		fl_json_string(answer, "name", input->path ? input->path : input->name);
 		fl_json_time(answer, "shift_ns", file->shift_ns);
 		fl_json_int(answer, "events", file->events);
-		fl_json_time(answer, "first_ns", file->first_ns);
-		fl_json_time(answer, "last_ns", file->last_ns);
+		fl_json_time(answer, "first_ns", file->first_ns + file->shift_ns);
+		fl_json_time(answer, "last_ns", file->last_ns + file->shift_ns);
 		fl_json_end_object(answer);
 	}
 	fl_json_end_array(answer);

@@ -18,5 +18,5 @@ FlViewer *fl_desk_get_viewer(const FlDesk *desk);
 /* Takes over the loaded @workspace and the @session that fits it, and prints the line @ready. */
 void fl_desk_start(FlDesk *desk, FlWorkspace *workspace, FlSession *session, const char *ready);
 
-/* A signal handler: exits at once, or as soon as a session that is being saved is whole. */
+/* A signal handler that exits. Only a first signal waits for a session that is being saved. */
 void fl_desk_exit(int signal_number);

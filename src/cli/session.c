@@ -103,8 +103,8 @@ FlSession *fl_session_capture(const GPtrArray *inputs, const FlTrace *trace, FlV
 		if (input->path && stat(input->path, &status) == 0)
 			file->size_bytes = status.st_size;
 		file->events = (int64_t)trace->files[i].events;
-		file->first_ns = file->events ? trace->files[i].first_ns : 0;
-		file->last_ns = file->events ? trace->files[i].last_ns : 0;
+		file->first_ns = file->events ? trace->files[i].first_ns - input->shift_ns : 0;
+		file->last_ns = file->events ? trace->files[i].last_ns - input->shift_ns : 0;
 	}
 	name_tasks(session, trace, view->pinned);
 	name_tasks(session, trace, view->tracks);

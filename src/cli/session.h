@@ -15,7 +15,7 @@ typedef struct {
 	char *relative_path;
 	int64_t shift_ns;
 	int64_t size_bytes, events; /* or FL_UNKNOWN_COUNT */
-	int64_t first_ns, last_ns;  /* shifted */
+	int64_t first_ns, last_ns;  /* before the shift */
 } FlSessionFile;
 
 typedef struct {

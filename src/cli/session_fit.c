@@ -32,13 +32,14 @@ typedef struct {
 
 static bool is_alike(const FlSessionFile *was, const FlFile *file, Likeness likeness)
 {
-	int64_t moved_ns = file->source->shift_ns - was->shift_ns;
+	int64_t shift_ns = file->source->shift_ns;
 
 	if (likeness == ANY_RECORDING)
 		return true;
-	return was->events == (int64_t)file->events && (likeness != UNMOVED || !moved_ns) &&
-	       (!file->events || (file->first_ns - was->first_ns == moved_ns &&
-				  file->last_ns - was->last_ns == moved_ns));
+	return was->events == (int64_t)file->events &&
+	       (likeness != UNMOVED || shift_ns == was->shift_ns) &&
+	       (!file->events || (file->first_ns - shift_ns == was->first_ns &&
+				  file->last_ns - shift_ns == was->last_ns));
 }
 
 static void pair_files(Fit *fit, Likeness likeness)
@@ -224,9 +225,13 @@ static void fit_tracks(Fit *fit)
 	/* A file that the view knows nothing of would otherwise not show at all. */
 	for (uint32_t i = 0; view->has_tracks && i < fit->trace->cpu_count; i++) {
 		const FlCpu *cpu = &fit->trace->cpus[i];
-		if (!fit->taken[cpu->file])
-			g_ptr_array_add(view->tracks,
-					g_strconcat("cpu:", fl_cpu_format_key(cpu, key), NULL));
+		if (fit->taken[cpu->file])
+			continue;
+		g_ptr_array_add(view->tracks,
+				g_strconcat("cpu:", fl_cpu_format_key(cpu, key), NULL));
+		if (cpu->host_thread)
+			add_task(view->tracks, &(FlKeyParts){ "task:", .detail = "" },
+				 cpu->host_thread);
 	}
 	fl_view_state_tidy_tracks(view);
 }

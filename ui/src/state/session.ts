@@ -64,11 +64,11 @@ function restart(): void {
 
 async function reopen(action: string, body: object): Promise<void> {
   openingShare.value = 0;
-  const poll = latestOnly<void>(async () => {
+  const poll = latestOnly<null>(async () => {
     const answer = await ask("session/progress").catch(() => null);
     if (answer && openingShare.peek() !== null) openingShare.value = answer.progress;
   });
-  const timer = setInterval(poll, PROGRESS_MS);
+  const timer = setInterval(() => poll(null), PROGRESS_MS);
   try {
     await send(action, body);
     restart();
