@@ -139,9 +139,13 @@ int64_t fl_json_to_int(FlJsonReader *reader, yajl_val value, const char *key, in
 		       int64_t absent)
 {
 	const char *text = YAJL_IS_NUMBER(value) ? value->u.number.r : YAJL_GET_STRING(value);
+	/* A script that rewrites a session may spell 1 as 1.0. */
+	g_autofree char *digits = text && g_str_has_suffix(text, ".0")
+					  ? g_strndup(text, strlen(text) - 2)
+					  : g_strdup(text);
 	gint64 number;
 
-	if (text && g_ascii_string_to_signed(text, 10, least, FL_MAX_TIME_NS, &number, NULL))
+	if (digits && g_ascii_string_to_signed(digits, 10, least, FL_MAX_TIME_NS, &number, NULL))
 		return number;
 	if (value)
 		fl_json_reader_refuse(reader, key,

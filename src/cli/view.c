@@ -172,8 +172,9 @@ bool fl_cli_view(GStrv *args, GError **error)
 	if (!server)
 		return false;
 
-	signal(SIGINT, fl_desk_exit);
-	signal(SIGTERM, fl_desk_exit);
+	const struct sigaction quit = { .sa_handler = fl_desk_exit, .sa_flags = SA_RESTART };
+	sigaction(SIGINT, &quit, NULL);
+	sigaction(SIGTERM, &quit, NULL);
 	setvbuf(stdout, NULL, _IOLBF, 0);
 	puts(fl_server_get_url(server));
 	if (!options.no_browser)

@@ -135,7 +135,7 @@ def test_a_session_survives_a_moved_folder_and_a_touched_file(view, trace, tmp_p
 
 def test_an_offset_edited_in_the_file_keeps_the_view(view, saved, trace, tmp_path):
     path = tmp_path / "work/s.json"
-    path.write_text(saved.read_text().replace('"shift_ns": "0"', '"shift_ns": 250'))
+    path.write_text(saved.read_text().replace('"shift_ns": "0"', '"shift_ns": 250.0'))
     viewer = view(path)
     assert viewer.api("layout")["first_ns"] == str(FIRST_NS + 250)
     assert viewer.api("session")["view"] == VIEW
