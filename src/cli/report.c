@@ -4,7 +4,8 @@
 #include <errno.h>
 #include <stdio.h>
 
-#define MAX_PARAMS 32
+#define MAX_PARAMS 48
+#define MAX_FILE_TEXT_BYTES 65536
 
 typedef struct {
 	const FlParam *param;
@@ -43,6 +44,23 @@ static void add_params(Options *options, const FlParam *params)
 	}
 }
 
+static bool add_file_text(FlRequest *request, const char *name, const char *path, GError **error)
+{
+	g_autofree char *text = g_malloc0(MAX_FILE_TEXT_BYTES + 2);
+	FILE *file = fopen(path, "re");
+	size_t size = file ? fread(text, 1, MAX_FILE_TEXT_BYTES + 1, file) : 0;
+	int cause = !file || ferror(file) ? errno : 0;
+
+	if (file)
+		fclose(file);
+	if (cause)
+		return fl_fail(error, FL_ERROR_IO, "%s: %s", path, g_strerror(cause));
+	if (size > MAX_FILE_TEXT_BYTES || strlen(text) != size)
+		return fl_fail(error, FL_ERROR_LIMIT, "%s: expected UTF-8 text of at most %d bytes",
+			       path, MAX_FILE_TEXT_BYTES);
+	return fl_request_add(request, name, text, error);
+}
+
 static bool fill_request(FlRequest *request, const Options *options, GError **error)
 {
 	for (const Option *option = options->options; option != options->options + options->count;
@@ -50,7 +68,8 @@ static bool fill_request(FlRequest *request, const Options *options, GError **er
 		if (option->flag && !fl_request_add(request, option->param->name, "true", error))
 			return false;
 		for (char **value = option->values; value && *value; value++)
-			if (!fl_request_add(request, option->param->name, *value, error))
+			if (!(option->param->is_file_text ? add_file_text : fl_request_add)(
+ request, option->param->name, *value, error))
 				return false;
 	}
 	return true;

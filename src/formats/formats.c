@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "formats/ftrace_text/ftrace_text.h"
+#include "formats/hist/hist.h"
 #include "formats/tracedat/tracedat.h"
 
 typedef struct {
@@ -11,6 +12,7 @@ typedef struct {
 
 static const Format formats[] = {
 	{ fl_tracedat_recognise, fl_tracedat_open },
+	{ fl_hist_recognise, fl_hist_open },
 	{ fl_ftrace_text_recognise, fl_ftrace_text_open },
 };
 
@@ -25,7 +27,7 @@ static const Format *find_format(const FlInput *input, GError **error)
 		if (formats[i].recognise(input))
 			return &formats[i];
 	fl_set_error(error, FL_ERROR_UNSUPPORTED,
-		     "%s: unknown format at offset 0: expected a trace.dat or ftrace text",
+		     "%s: unknown format at offset 0: expected a trace.dat, ftrace text or a hist file",
 		     input->name);
 	return NULL;
 }

@@ -3,5 +3,6 @@
 #include "query/query.h"
 
 extern const FlQuery fl_query_info, fl_query_events, fl_query_tasks, fl_query_explain;
+extern const FlQuery fl_query_latency, fl_query_latency_definition;
 extern const FlQuery fl_query_layout, fl_query_frame, fl_query_overview, fl_query_at;
 extern const FlQuery fl_query_rows, fl_query_locate, fl_query_event, fl_query_search;

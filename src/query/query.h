@@ -16,6 +16,7 @@ typedef struct {
 	const char *help;
 	bool repeats;
 	char letter;
+	bool is_file_text; /* the command line takes a path, and passes what the file holds */
 } FlParam;
 
 typedef struct FlRequest FlRequest;

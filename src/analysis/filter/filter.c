@@ -195,6 +195,16 @@ void fl_filter_scan(const FlFilter *filter, const FlStream *stream, const FlBloc
 		bits[word] = test_word(filter, stream, block, chunk, word * 64, bits[word]);
 }
 
+bool fl_filter_test(const FlFilter *filter, const FlStream *stream, const FlRecord *record)
+{
+	FlTestCost cost = filter->costs[stream->file][record->type];
+
+	for (guint i = 0; cost > FL_TEST_ALWAYS && i < filter->conditions->len; i++)
+		if (fl_condition_test(filter->conditions->pdata[i], stream, record, 1))
+			return true;
+	return cost == FL_TEST_ALWAYS;
+}
+
 bool fl_filter_check(const FlFilter *filter, GError **error)
 {
 	for (guint i = 0; i < filter->conditions->len; i++)

@@ -28,5 +28,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(FlFilter, fl_filter_free)
 /* Sets a bit in the zeroed @bits for each event of @block that passes. Ignores @filter->cpus. */
 void fl_filter_scan(const FlFilter *filter, const FlStream *stream, const FlBlock *block,
 		    FlChunk *scratch, uint64_t *bits);
+/* For one decoded event. Ignores @filter->tasks and @filter->cpus. */
+bool fl_filter_test(const FlFilter *filter, const FlStream *stream, const FlRecord *record);
 /* After all scans: whether they could be finished. */
 bool fl_filter_check(const FlFilter *filter, GError **error);
