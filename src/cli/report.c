@@ -69,7 +69,7 @@ static bool fill_request(FlRequest *request, const Options *options, GError **er
 			return false;
 		for (char **value = option->values; value && *value; value++)
 			if (!(option->param->is_file_text ? add_file_text : fl_request_add)(
- request, option->param->name, *value, error))
+				    request, option->param->name, *value, error))
 				return false;
 	}
 	return true;

@@ -26,9 +26,10 @@ static const Format *find_format(const FlInput *input, GError **error)
 	for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
 		if (formats[i].recognise(input))
 			return &formats[i];
-	fl_set_error(error, FL_ERROR_UNSUPPORTED,
-		     "%s: unknown format at offset 0: expected a trace.dat, ftrace text or a hist file",
-		     input->name);
+	fl_set_error(
+		error, FL_ERROR_UNSUPPORTED,
+		"%s: unknown format at offset 0: expected a trace.dat, ftrace text or a hist file",
+		input->name);
 	return NULL;
 }
 

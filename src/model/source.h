@@ -173,7 +173,7 @@ struct FlSource {
 	uint64_t trace_id;	 /* 0 if it has none */
 	GArray *guest_cpus;	 /* FlGuestCpu */
 	bool on_host_clock;	 /* a guest's times have been converted */
-	GPtrArray *histograms; /* FlHist, owned by the reader; NULL in most formats */
+	GPtrArray *histograms;	 /* FlHist, owned by the reader; NULL in most formats */
 	/* For `info`; zero or NULL where the file does not say. */
 	uint32_t cpus, version;
 	char *clock, *compression, *uname;

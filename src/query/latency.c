@@ -18,8 +18,8 @@ static FlLatencyPlan *new_plan(const FlRequest *request, FlLatencyDefinition *de
 
 	for (FlLatencySetting i = 0; i < FL_LATENCY_SETTINGS; i++)
 		overrides[i] = fl_request_get(request, fl_latency_setting_names[i]);
-	if (!fl_latency_definition_init(definition, fl_request_get(request, "definition"), overrides,
-					error))
+	if (!fl_latency_definition_init(definition, fl_request_get(request, "definition"),
+					overrides, error))
 		return NULL;
 	return fl_latency_plan_new(request->trace, definition, error);
 }
@@ -33,7 +33,8 @@ static bool get_duration(const FlRequest *request, const char *name, int64_t lea
 		return true;
 	return fl_parse_duration(text, duration_ns, error) &&
 	       (*duration_ns >= least_ns ||
-		fl_fail(error, FL_ERROR_USAGE, "%s must be at least %" PRId64 "ns", name, least_ns));
+		fl_fail(error, FL_ERROR_USAGE, "%s must be at least %" PRId64 "ns", name,
+			least_ns));
 }
 
 static bool get_options(const FlRequest *request, FlSummaryOptions *options, GError **error)
@@ -90,7 +91,8 @@ static void add_warnings(FlRequest *request, const FlPairs *pairs)
 
 static bool measure(FlRequest *request, const FlLatencyPlan *plan, GError **error)
 {
-	/* The request's own filter would judge an event by the task on the CPU, not the one that waits. */
+	/* The request's own filter would judge an event by the task on the CPU, not the one that
+	 * waits. */
 	FlCriteria criteria = { .expression = fl_request_get(request, "filter"),
 				.events = fl_request_get_all(request, "event"),
 				.hidden_events = fl_request_get_all(request, "hide-event") };
@@ -138,8 +140,9 @@ static bool run(FlRequest *request, GError **error)
 	if (!triggers && !file)
 		return measure(request, plan, error);
 	if ((triggers && file) || request->format != FL_OUTPUT_TEXT)
-		return fl_fail(error, FL_ERROR_USAGE,
-			       "choose one of --print-definition, --print-triggers, --json and --csv");
+		return fl_fail(
+			error, FL_ERROR_USAGE,
+			"choose one of --print-definition, --print-triggers, --json and --csv");
 
 	g_autofree char *text = file ? fl_latency_definition_dup_text(&definition)
 				     : fl_latency_dup_triggers(plan, error);
@@ -193,7 +196,8 @@ static const FlParam params[] = {
 	{ "print-definition", NULL, "Print the definition as a file for --definition" },
 	{ "print-triggers", NULL, "Print commands that make the kernel measure this" },
 #define FIRST_DEFINITION_PARAM 11
-	{ "preset", "NAME", "wakeup (the default), syscall, irq, softirq, workqueue, block or timer" },
+	{ "preset", "NAME",
+	  "wakeup (the default), syscall, irq, softirq, workqueue, block or timer" },
 	{ "from", "EVENT:FIELD", "The event that starts a case, and the fields that pair it" },
 	{ "to", "EVENT:FIELD", "The event that ends it" },
 	{ "from-filter", "EXPR", "Only start events that match" },

@@ -20,7 +20,8 @@ static GArray *list_histograms(const FlTrace *trace)
 	for (uint32_t file = 0; file < trace->file_count; file++) {
 		const FlSource *source = trace->files[file].source;
 		for (guint i = 0; source->histograms && i < source->histograms->len; i++)
-			g_array_append_vals(entries, &(Entry){ source, source->histograms->pdata[i] }, 1);
+			g_array_append_vals(entries,
+					    &(Entry){ source, source->histograms->pdata[i] }, 1);
 	}
 	return entries;
 }
@@ -117,8 +118,8 @@ void fl_histograms_write_text(GString *out, const FlTrace *trace)
 		const FlHist *hist = g_array_index(entries, Entry, i).hist;
 		fl_append_printable(g_string_append(out, out->len ? "\n" : ""), hist->trigger,
 				    strlen(hist->trigger));
-		g_string_append_printf(out, "\nHits: %" PRIu64 ". Dropped: %" PRIu64 ".\n", hist->hits,
-				       hist->dropped);
+		g_string_append_printf(out, "\nHits: %" PRIu64 ". Dropped: %" PRIu64 ".\n",
+				       hist->hits, hist->dropped);
 		append_table(out, hist);
 	}
 }
@@ -136,11 +137,13 @@ void fl_histograms_write_csv(GString *out, const FlTrace *trace)
 			g_string_truncate(keys, 0);
 			for (guint key = 0; key < hist->keys->len; key++)
 				g_string_append_printf(keys, "%s%s=%s", key ? " " : "",
-						       (char *)hist->keys->pdata[key], row->keys[key].text);
+						       (char *)hist->keys->pdata[key],
+						       row->keys[key].text);
 			for (guint value = 0; value < hist->values->len; value++) {
 				g_string_append_printf(out, "%u,", i + 1);
 				fl_append_csv(out, keys->str);
-				fl_append_csv(g_string_append_c(out, ','), hist->values->pdata[value]);
+				fl_append_csv(g_string_append_c(out, ','),
+					      hist->values->pdata[value]);
 				g_string_append_printf(out, ",%" PRIu64 "\n", row->values[value]);
 			}
 		}

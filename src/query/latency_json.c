@@ -40,7 +40,8 @@ static void put_case(FlJson *json, const char *key, const FlPairs *pairs, const 
 	fl_json_uint(json, "cpu", trace->cpus[each->cpu].number);
 	fl_json_cpu_key(json, "cpu_key", &trace->cpus[each->cpu]);
 	fl_json_string(json, "group",
-		       pairs->plan->grouping ? fl_pairs_get_group_key(pairs, each->group, group) : NULL);
+		       pairs->plan->grouping ? fl_pairs_get_group_key(pairs, each->group, group)
+					     : NULL);
 	fl_json_end_object(json);
 }
 

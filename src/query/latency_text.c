@@ -120,8 +120,8 @@ static void append_worst(GString *out, const FlLatencySummary *summary)
 	for (guint i = 0; i < summary->worst->len; i++) {
 		const FlCase *each = summary->worst->pdata[i];
 		append_cell(out, pairs, each->duration_ns);
-		(trace->clock_is_ns ? fl_append_seconds : fl_append_int)(g_string_truncate(start, 0),
-									 each->start_ns);
+		(trace->clock_is_ns ? fl_append_seconds
+				    : fl_append_int)(g_string_truncate(start, 0), each->start_ns);
 		g_string_append_printf(out, " %17s %5s  ", start->str,
 				       fl_cpu_format_key(&trace->cpus[each->cpu], key));
 		append_task(out, trace, trace->tasks->pdata[each->task]);
@@ -179,7 +179,8 @@ static void write_csv_groups(GString *out, const FlLatencySummary *summary)
 		fl_append_csv(g_string_append_c(out, ','), label);
 		append_csv_figures(out, &group->figures);
 		for (size_t j = 0; j < FL_PERCENTILES; j++)
-			fl_append_int(g_string_append_c(out, ','), group->figures.percentiles_ns[j]);
+			fl_append_int(g_string_append_c(out, ','),
+				      group->figures.percentiles_ns[j]);
 	}
 	g_string_append_c(out, '\n');
 }
@@ -193,10 +194,10 @@ static void write_csv_worst(GString *out, const FlLatencySummary *summary)
 	for (guint i = 0; i < summary->worst->len; i++) {
 		const FlCase *each = summary->worst->pdata[i];
 		const FlTask *task = trace->tasks->pdata[each->task];
-		g_string_append_printf(out, "%" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRIu32 ",%" PRId32 ",",
-				       each->duration_ns, each->start_ns,
-				       each->start_ns + each->duration_ns,
-				       trace->cpus[each->cpu].number, task ? task->pid : 0);
+		g_string_append_printf(
+			out, "%" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRIu32 ",%" PRId32 ",",
+			each->duration_ns, each->start_ns, each->start_ns + each->duration_ns,
+			trace->cpus[each->cpu].number, task ? task->pid : 0);
 		fl_append_csv(out, fl_trace_get_task_name(trace, task));
 		fl_append_csv(g_string_append_c(out, ','),
 			      fl_pairs_get_group_key(summary->pairs, each->group, key));

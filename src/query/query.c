@@ -7,21 +7,11 @@
 #define MAX_REPEATS 4096
 
 const FlQuery *const fl_queries[] = {
-	&fl_query_info,
-	&fl_query_events,
-	&fl_query_tasks,
-	&fl_query_latency,
-	&fl_query_explain,
-	&fl_query_latency_definition,
-	&fl_query_layout,
-	&fl_query_frame,
-	&fl_query_overview,
-	&fl_query_at,
-	&fl_query_rows,
-	&fl_query_locate,
-	&fl_query_event,
-	&fl_query_search,
-	NULL,
+	&fl_query_info,	   &fl_query_events,  &fl_query_tasks,
+	&fl_query_latency, &fl_query_explain, &fl_query_latency_definition,
+	&fl_query_layout,  &fl_query_frame,   &fl_query_overview,
+	&fl_query_at,	   &fl_query_rows,    &fl_query_locate,
+	&fl_query_event,   &fl_query_search,  NULL,
 };
 
 const FlParam fl_selection_params[] = {

@@ -59,8 +59,8 @@ test("the tab follows the filter, and a group narrows the list", async ({ viewer
     .getByRole("button", { name: /^victim/ })
     .click();
   await expect(cases(page).getByRole("heading")).toHaveText("11 cases of victim 138");
-  await viewer.filter("sched_wakeup, sched_wakeup_new: comm == victim");
-  await expect(viewer.value("Case count")).toHaveText("11 cases");
+  await viewer.filter("sched_switch: next_comm == victim");
+  await expect(viewer.value("Case count")).toHaveText("10 cases");
   await page.getByRole("radio", { name: "Linear" }).check();
-  await expect(viewer.button("41 ms to 41.5 ms: 1 case")).toBeVisible();
+  await expect(viewer.button("37.5 ms to 38 ms: 1 case")).toBeVisible();
 });

@@ -60,9 +60,10 @@ static bool read_text(FlLatencyDefinition *definition, const char *text, GError 
 			if (!read_key(definition, *key, value, error))
 				return false;
 		} else if (strcmp(g_strstrip(value), VERSION) != 0) {
-			return fl_fail(error, FL_ERROR_UNSUPPORTED,
-				       "definition: version %s; this flameline reads version " VERSION,
-				       value);
+			return fl_fail(
+				error, FL_ERROR_UNSUPPORTED,
+				"definition: version %s; this flameline reads version " VERSION,
+				value);
 		}
 	}
 	return true;
@@ -88,7 +89,8 @@ bool fl_latency_definition_init(FlLatencyDefinition *definition, const char *tex
 			       "give both from and to, as in --from sched_waking:pid --to "
 			       "sched_switch:next_pid");
 	if (settings[FL_LATENCY_FROM] && settings[FL_LATENCY_PRESET])
-		return fl_fail(error, FL_ERROR_USAGE, "give a preset, or from and to, but not both");
+		return fl_fail(error, FL_ERROR_USAGE,
+			       "give a preset, or from and to, but not both");
 	if (!settings[FL_LATENCY_FROM] && !settings[FL_LATENCY_PRESET])
 		set(definition, FL_LATENCY_PRESET, "wakeup");
 	return true;

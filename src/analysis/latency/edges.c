@@ -51,8 +51,21 @@ static inline uint64_t mix_value(uint64_t hash, FlValue value)
 
 static inline const FlTask *find_task(const Event *event, int32_t pid)
 {
-	return fl_trace_find_task(event->reader->plan->trace, event->stream->file, pid,
-				  event->time_ns);
+	struct FlCachedTask *cached = &event->reader->tasks[(uint32_t)pid % FL_TASK_CACHE_SLOTS];
+	uint32_t file = event->stream->file;
+
+	if (G_LIKELY(cached->pid == pid && cached->file == file &&
+		     event->time_ns >= cached->from_ns && event->time_ns < cached->until_ns))
+		return cached->task;
+
+	const FlTask *task =
+		fl_trace_find_task(event->reader->plan->trace, file, pid, event->time_ns);
+	const FlTask *heir = task && task->users && task->generation < task->users->len
+				     ? task->users->pdata[task->generation]
+				     : NULL;
+	*cached = (struct FlCachedTask){ task ? task->born_ns : INT64_MIN,
+					 heir ? heir->born_ns : INT64_MAX, task, pid, file };
+	return task;
 }
 
 static FlValue as_string(const char *text)
@@ -60,7 +73,8 @@ static FlValue as_string(const char *text)
 	return (FlValue){ FL_VALUE_STRING, (uint32_t)strlen(text), text };
 }
 
-static inline FlValue read_operand(const Event *event, const FlRole *role, FlOperand operand)
+G_ALWAYS_INLINE static inline FlValue read_operand(const Event *event, const FlRole *role,
+						   FlOperand operand)
 {
 	const FlRecord *record = event->record;
 
@@ -86,9 +100,9 @@ static inline FlValue read_operand(const Event *event, const FlRole *role, FlOpe
 /* Early in boot, ftrace text shows every pointer as the same word. */
 static bool is_readable(FlValue value)
 {
-	return value.kind == FL_VALUE_STRING ? !memmem(value.data, value.size, "ptrval", 6) ||
-						       value.data[0] != '('
-					     : value.kind != FL_VALUE_NONE;
+	return value.kind == FL_VALUE_STRING
+		       ? !memmem(value.data, value.size, "ptrval", 6) || value.data[0] != '('
+		       : value.kind != FL_VALUE_NONE;
 }
 
 /* Each user of a pid has a key of its own. */
@@ -97,7 +111,7 @@ static inline uint64_t mix_task(uint64_t hash, int32_t pid, const FlTask *task)
 	return mix(hash, (uint64_t)(task ? task->generation : 0) << 32 | (uint32_t)pid);
 }
 
-static inline void read_key(const Event *event, const FlRole *role, FlEdge *edge)
+G_ALWAYS_INLINE static inline void read_key(const Event *event, const FlRole *role, FlEdge *edge)
 {
 	const FlTask *owner = NULL;
 	bool has_owner = false;
@@ -130,8 +144,9 @@ static void append_label(GString *text, const FlSource *source, const FlField *f
 	if (value.kind == FL_VALUE_POINTER && source->ops->find_symbol) {
 		FlValue symbol = source->ops->find_symbol(source, value.number);
 		/* Any address has a symbol before it; only that of code is named by it. */
-		if (symbol.kind && field && (strstr(field->name, "func") || strstr(field->name, "ip") ||
-					     strstr(field->name, "call")))
+		if (symbol.kind && field &&
+		    (strstr(field->name, "func") || strstr(field->name, "ip") ||
+		     strstr(field->name, "call")))
 			value = symbol;
 	}
 	if (value.kind == FL_VALUE_STRING || value.kind == FL_VALUE_SYMBOL)
@@ -142,9 +157,9 @@ static void append_label(GString *text, const FlSource *source, const FlField *f
 		g_string_append_printf(text, "%u,%u", (uint32_t)value.number >> MINOR_BITS,
 				       (uint32_t)value.number & ((1U << MINOR_BITS) - 1));
 	else if (strcmp(field->name, "prev_state") == 0)
-		g_string_append_len(
-			text, letters,
-			(gssize)fl_state_format_letters(&source->state_bits, value.number, letters));
+		g_string_append_len(text, letters,
+				    (gssize)fl_state_format_letters(&source->state_bits,
+								    value.number, letters));
 	else
 		fl_value_append(text, field, value);
 }
@@ -160,8 +175,8 @@ static uint32_t read_label(const Event *event, const FlRole *role)
 	if (cached->hash != hash && !reader->too_many_groups) {
 		GString *text = g_string_truncate(reader->text, 0);
 		append_label(text, event->stream->source, role->group.field, value);
-		*cached = (struct FlCachedLabel){ hash,
-						  fl_strings_add(reader->labels, text->str, text->len) };
+		*cached = (struct FlCachedLabel){ hash, fl_strings_add(reader->labels, text->str,
+								       text->len) };
 		reader->too_many_groups = cached->label > FL_MAX_GROUPS;
 	}
 	return cached->label;
@@ -173,7 +188,7 @@ static inline bool passes(const FlFilter *filter, const Event *event)
 }
 
 /* Fills @edge unless the event is left out, and returns the next free place. */
-static inline FlEdge *read_edge(const Event *event, FlSide side, FlEdge *edge)
+G_ALWAYS_INLINE static inline FlEdge *read_edge(const Event *event, FlSide side, FlEdge *edge)
 {
 	const FlLatencyPlan *plan = event->reader->plan;
 	const FlRole *role = event->bound->roles[side][event->record->type];

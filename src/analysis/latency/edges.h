@@ -4,6 +4,7 @@
 
 #define FL_MAX_GROUPS (1U << 20)
 #define FL_LABEL_CACHE_BITS 10
+#define FL_TASK_CACHE_SLOTS 1024
 
 typedef enum {
 	FL_EDGE_START = FL_SIDE_START,
@@ -13,9 +14,9 @@ typedef enum {
 
 typedef struct {
 	int64_t time_ns;
-	uint64_t key;	  /* a 64-bit hash of the fields, one-to-one for a single number */
-	int64_t clock_ns; /* for FL_RULE_DEADLINE */
-	uint32_t task;	  /* by number */
+	uint64_t key;	     /* a 64-bit hash of the fields, one-to-one for a single number */
+	int64_t clock_ns;    /* for FL_RULE_DEADLINE */
+	uint32_t task;	     /* by number */
 	uint32_t label : 28; /* of the group */
 	uint32_t kind : 2;
 	uint32_t selected : 1; /* passes the filter that all queries take */
@@ -35,6 +36,13 @@ typedef struct {
 		uint64_t hash;
 		uint32_t label;
 	} cache[1 << FL_LABEL_CACHE_BITS];
+	/* A pid's user for a span of time. Finding one among many users takes a search. */
+	struct FlCachedTask {
+		int64_t from_ns, until_ns;
+		const FlTask *task;
+		int32_t pid;
+		uint32_t file;
+	} tasks[FL_TASK_CACHE_SLOTS];
 } FlEdgeReader;
 
 FlEdgeReader *fl_edge_reader_new(const FlLatencyPlan *plan, const FlFilter *selection,

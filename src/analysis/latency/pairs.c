@@ -178,7 +178,8 @@ static inline bool peek(Pairer *pairer, uint32_t index, FlHeapItem *item)
 			const FlEdge *edge = &batch->edges[feed->index];
 			/* Text has only microseconds: between CPUs, a tie goes to the start. */
 			*item = (FlHeapItem){ edge->time_ns,
-					      (edge->kind != FL_EDGE_START) * FL_MAX_STREAMS + index };
+					      (edge->kind != FL_EDGE_START) * FL_MAX_STREAMS +
+						      index };
 			return edge->time_ns < pairer->complete_ns;
 		}
 		g_clear_pointer(&batch->edges, g_free);
@@ -253,16 +254,23 @@ static bool pair_file(FlPairs *pairs, uint32_t file, FlEdgeReader **readers)
 	g_autoptr(GArray) gaps = g_array_new(FALSE, FALSE, sizeof(FlGap));
 	g_autofree Feed *feeds = g_new(Feed, count);
 	g_autofree FlHeapItem *heap_items = g_new(FlHeapItem, count);
-	Pairer pairer = { pairs, &pairs->plan->files[file], readers, feeds, count,
-			  .heap_items = heap_items, .gaps = gaps,
-			  .slots = g_new0(Slot, FIRST_SLOTS), .slot_mask = FIRST_SLOTS - 1 };
+	Pairer pairer = { pairs,
+			  &pairs->plan->files[file],
+			  readers,
+			  feeds,
+			  count,
+			  .heap_items = heap_items,
+			  .gaps = gaps,
+			  .slots = g_new0(Slot, FIRST_SLOTS),
+			  .slot_mask = FIRST_SLOTS - 1 };
 
 	for (uint32_t i = 0; i < count; i++) {
 		const FlStream *stream = &trace->streams[trace->files[file].first_stream + i];
 		feeds[i] = (Feed){ stream, g_new0(Batch, stream->block_count) };
 		g_array_append_vals(gaps, stream->gaps->data, stream->gaps->len);
 		for (uint32_t block = 0; block < stream->block_count; block++)
-			g_array_append_vals(jobs, &(Job){ stream->blocks[block].first_ns, i, block }, 1);
+			g_array_append_vals(jobs,
+					    &(Job){ stream->blocks[block].first_ns, i, block }, 1);
 	}
 	merge_gaps(gaps);
 	g_array_sort(jobs, compare_times);

@@ -1,4 +1,5 @@
-/* Pairing starts with ends. A later start replaces an open one, as in the kernel's hist triggers. */
+/* Pairing starts with ends. A later start replaces an open one, as in the kernel's hist triggers.
+ */
 #pragma once
 #include "analysis/latency/plan.h"
 

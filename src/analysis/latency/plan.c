@@ -66,7 +66,8 @@ static const FlRecipe *choose_recipe(const FlLatencyPlan *plan, const FlFile *fi
 		return &plan->own;
 	for (size_t i = 0; i < FL_PRESET_RECIPES; i++) {
 		const FlRecipe *recipe = &plan->preset->recipes[i];
-		if (recipe->from && is_recorded(file, recipe->from) && is_recorded(file, recipe->to))
+		if (recipe->from && is_recorded(file, recipe->from) &&
+		    is_recorded(file, recipe->to))
 			return recipe;
 	}
 	return NULL;
@@ -93,8 +94,8 @@ static bool find_key(const FlEventType *type, const char *name, FlOperand *key, 
 static bool names_task(FlOperand key)
 {
 	return key.kind == FL_OPERAND_PID ||
-	       (key.field && (strcmp(key.field->name, "pid") == 0 ||
-			      g_str_has_suffix(key.field->name, "_pid")));
+	       (key.field &&
+		(strcmp(key.field->name, "pid") == 0 || g_str_has_suffix(key.field->name, "_pid")));
 }
 
 static bool bind_side(const FlLatencyPlan *plan, uint32_t index, FlSide side,
@@ -117,7 +118,8 @@ static bool bind_side(const FlLatencyPlan *plan, uint32_t index, FlSide side,
 			bound->is_pid[key] |= names_task(role->keys[key]);
 		}
 		if (plan->rule == FL_RULE_DEADLINE)
-			role->clock = fl_event_type_find_field(type, side ? FL_NOW_FIELD : FL_DUE_FIELD);
+			role->clock =
+				fl_event_type_find_field(type, side ? FL_NOW_FIELD : FL_DUE_FIELD);
 		if (plan->rule == FL_RULE_WAKEUP && side == FL_SIDE_END) {
 			role->prev_pid = fl_event_type_find_field(type, "prev_pid");
 			role->prev_state = fl_event_type_find_field(type, "prev_state");
@@ -163,7 +165,8 @@ static bool bind_file(FlLatencyPlan *plan, uint32_t index, GError **error)
 	       bind_side(plan, index, FL_SIDE_END, &to, error);
 }
 
-/* Returns whether any type on the side has the field. Those that lack it go by their event's name. */
+/* Returns whether any type on the side has the field. Those that lack it go by their event's name.
+ */
 static bool bind_group(FlFilePlan *bound, const FlFile *file, FlSide side, const char *name)
 {
 	bool found = false;
@@ -207,9 +210,10 @@ static bool bind_groups(FlLatencyPlan *plan, GError **error)
 	}
 	if (found || !wanted || !plan->recipe)
 		return true;
-	return fl_fail(error, FL_ERROR_USAGE,
-		       "cannot group by \"%s\"; give task, cpu, none, event or a field of either event",
-		       wanted);
+	return fl_fail(
+		error, FL_ERROR_USAGE,
+		"cannot group by \"%s\"; give task, cpu, none, event or a field of either event",
+		wanted);
 }
 
 static bool bind_filter(FlLatencyPlan *plan, FlSide side, GError **error)
@@ -241,7 +245,8 @@ FlLatencyPlan *fl_latency_plan_new(const FlTrace *trace, const FlLatencyDefiniti
 	char *const *settings = definition->settings;
 
 	*plan = (FlLatencyPlan){ trace, definition,
-				 .own = { settings[FL_LATENCY_FROM], settings[FL_LATENCY_TO], "task" },
+				 .own = { settings[FL_LATENCY_FROM], settings[FL_LATENCY_TO],
+					  "task" },
 				 .files = g_new0(FlFilePlan, trace->file_count),
 				 .notes = g_ptr_array_new_with_free_func(g_free) };
 	if (settings[FL_LATENCY_PRESET]) {
@@ -271,7 +276,8 @@ void fl_latency_plan_free(FlLatencyPlan *plan)
 	for (uint32_t i = 0; i < plan->trace->file_count; i++) {
 		FlFilePlan *bound = &plan->files[i];
 		for (FlSide side = 0; bound->sides && side < FL_SIDES; side++) {
-			for (guint type = 0; type < plan->trace->files[i].source->types->len; type++)
+			for (guint type = 0; type < plan->trace->files[i].source->types->len;
+			     type++)
 				g_free(bound->roles[side][type]);
 			g_free(bound->roles[side]);
 		}

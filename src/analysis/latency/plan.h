@@ -1,4 +1,5 @@
-/* A definition bound to a trace: which event types start and end a pair, and where their keys are. */
+/* A definition bound to a trace: which event types start and end a pair, and where their keys are.
+ */
 #pragma once
 #include "analysis/filter/filter.h"
 #include "analysis/filter/operand.h"
@@ -24,8 +25,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(FlSideSpec, fl_side_spec_clear)
 typedef struct {
 	const FlEventType *type;
 	FlOperand keys[FL_MAX_PAIR_FIELDS];
-	FlOperand group;		  /* absent unless this side names the group */
-	const FlField *clock;		  /* for FL_RULE_DEADLINE */
+	FlOperand group;		      /* absent unless this side names the group */
+	const FlField *clock;		      /* for FL_RULE_DEADLINE */
 	const FlField *prev_pid, *prev_state; /* for FL_RULE_WAKEUP */
 } FlRole;
 

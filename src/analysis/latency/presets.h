@@ -20,7 +20,7 @@ typedef enum {
 
 typedef struct {
 	const char *name, *title;
-	const char *record; /* options for trace-cmd record */
+	const char *record;		     /* options for trace-cmd record */
 	FlRecipe recipes[FL_PRESET_RECIPES]; /* a file gets the first that it has events for */
 	FlPairRule rule;
 } FlPreset;

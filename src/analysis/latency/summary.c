@@ -42,7 +42,8 @@ static const int64_t *add_percentiles(FlFigures *figures, int64_t *durations, in
 		durations = sorted;
 	}
 	for (size_t i = 0; i < FL_PERCENTILES; i++)
-		figures->percentiles_ns[i] = durations[(count * fl_percentiles[i].per_mille - 1) / 1000];
+		figures->percentiles_ns[i] =
+			durations[(count * fl_percentiles[i].per_mille - 1) / 1000];
 	return durations;
 }
 
@@ -71,7 +72,8 @@ static bool add_buckets(FlLatencySummary *summary, const int64_t *sorted,
 				       "that width makes more than %d buckets", FL_MAX_BUCKETS);
 	}
 	for (size_t at = 0; at < all->count;) {
-		FlBucket bucket = { low_ns, options->linear ? low_ns + width_ns : round_above(low_ns) };
+		FlBucket bucket = { low_ns,
+				    options->linear ? low_ns + width_ns : round_above(low_ns) };
 		for (; at < all->count && sorted[at] < bucket.high_ns; at++)
 			bucket.count++;
 		if (at)
@@ -91,7 +93,8 @@ static int compare_groups(const void *a, const void *b)
 	       (left->figures.sum_ns > right->figures.sum_ns);
 }
 
-static void add_groups(FlLatencySummary *summary, uint64_t limit, int64_t *durations, int64_t *spare)
+static void add_groups(FlLatencySummary *summary, uint64_t limit, int64_t *durations,
+		       int64_t *spare)
 {
 	const FlPairs *pairs = summary->pairs;
 	g_autofree FlFigures *figures = g_new0(FlFigures, pairs->group_count);
@@ -127,7 +130,8 @@ static void add_periods(FlLatencySummary *summary, uint32_t most)
 	int64_t width_ns = (end_ns - start_ns - 1) / most + 1;
 
 	for (int64_t at = start_ns; at < end_ns; at += width_ns)
-		g_array_append_vals(summary->periods, &(FlPeriod){ at, MIN(at + width_ns, end_ns) }, 1);
+		g_array_append_vals(summary->periods, &(FlPeriod){ at, MIN(at + width_ns, end_ns) },
+				    1);
 
 	FlPeriod *first = (void *)summary->periods->data, *period = first;
 	for (const FlCase *each = pairs->cases; each != pairs->cases + pairs->count; each++) {
@@ -158,6 +162,7 @@ static void add_worst(FlLatencySummary *summary, const FlSummaryOptions *options
 	g_autofree FlHeapItem *items = g_new(FlHeapItem, limit);
 	uint32_t group = options->group_key ? find_group(pairs, options->group_key) : 0;
 	FlHeap heap = { items };
+	uint64_t total = 0;
 
 	for (uint32_t i = 0; i < pairs->count; i++) {
 		/* With its id inverted, the earlier of two equal cases is the worse. */
@@ -165,15 +170,48 @@ static void add_worst(FlLatencySummary *summary, const FlSummaryOptions *options
 		if (item.time_ns < options->least_ns || item.time_ns >= options->below_ns ||
 		    (options->group_key && pairs->cases[i].group != group))
 			continue;
-		summary->worst_total++;
+		total++;
 		if (heap.count < limit)
 			fl_heap_push(&heap, item);
 		else if (limit && fl_heap_before(items[0], item))
 			fl_heap_replace_first(&heap, item);
 	}
+	summary->worst_total = total;
 	g_ptr_array_set_size(summary->worst, (int)heap.count);
 	for (; heap.count; fl_heap_pop(&heap))
 		summary->worst->pdata[heap.count - 1] = &pairs->cases[~items[0].id];
+}
+
+enum { PART_GROUPS, PART_FIGURES, PART_PERIODS, PART_WORST, PARTS };
+
+typedef struct {
+	FlLatencySummary *summary;
+	const FlSummaryOptions *options;
+	int64_t *room;
+	const int64_t *sorted;
+} Work;
+
+static void add_part(void *context, size_t part, unsigned worker G_GNUC_UNUSED)
+{
+	Work *work = context;
+	FlLatencySummary *summary = work->summary;
+	const FlPairs *pairs = summary->pairs;
+	int64_t *room = work->room;
+
+	if (part == PART_FIGURES) {
+		FlFigures figures = { 0 };
+		for (size_t i = 0; i < pairs->count; i++)
+			add_duration(&figures, room[i] = pairs->cases[i].duration_ns);
+		work->sorted = add_percentiles(&figures, room, room + pairs->count);
+		summary->figures = figures;
+	} else if (part == PART_PERIODS) {
+		add_periods(summary, work->options->periods);
+	} else if (part == PART_WORST) {
+		add_worst(summary, work->options);
+	} else if (pairs->plan->grouping != FL_GROUP_NONE) {
+		add_groups(summary, work->options->group_limit, room + 2 * pairs->count,
+			   room + 3 * pairs->count);
+	}
 }
 
 FlLatencySummary *fl_latency_summarise(const FlPairs *pairs, const FlSummaryOptions *options,
@@ -181,31 +219,24 @@ FlLatencySummary *fl_latency_summarise(const FlPairs *pairs, const FlSummaryOpti
 {
 	g_autoptr(FlLatencySummary) summary = g_new(FlLatencySummary, 1);
 
-	*summary = (FlLatencySummary){ pairs, .buckets = g_array_new(FALSE, FALSE, sizeof(FlBucket)),
-				       .groups = g_array_new(FALSE, FALSE, sizeof(FlGroup)),
-				       .periods = g_array_new(FALSE, FALSE, sizeof(FlPeriod)),
-				       .worst = g_ptr_array_new() };
+	*summary =
+		(FlLatencySummary){ pairs, .buckets = g_array_new(FALSE, FALSE, sizeof(FlBucket)),
+				    .groups = g_array_new(FALSE, FALSE, sizeof(FlGroup)),
+				    .periods = g_array_new(FALSE, FALSE, sizeof(FlPeriod)),
+				    .worst = g_ptr_array_new() };
 	if (!pairs->count)
 		return g_steal_pointer(&summary);
 
-	g_autofree int64_t *durations = g_try_new(int64_t, 2 * pairs->count);
-	if (!durations) {
+	/* Two sorts, each with a spare buffer. */
+	g_autofree int64_t *room = g_try_new(int64_t, 4 * pairs->count);
+	Work work = { summary, options, room };
+	if (!room) {
 		fl_set_error(error, FL_ERROR_LIMIT,
 			     "no room to sort %zu cases; set a range or a filter", pairs->count);
 		return NULL;
 	}
-
-	int64_t *spare = durations + pairs->count;
-	for (size_t i = 0; i < pairs->count; i++)
-		add_duration(&summary->figures, durations[i] = pairs->cases[i].duration_ns);
-	if (!add_buckets(summary, add_percentiles(&summary->figures, durations, spare), options,
-			 error))
-		return NULL;
-	if (pairs->plan->grouping != FL_GROUP_NONE)
-		add_groups(summary, options->group_limit, durations, spare);
-	add_periods(summary, options->periods);
-	add_worst(summary, options);
-	return g_steal_pointer(&summary);
+	fl_parallel_for(PARTS, add_part, &work);
+	return add_buckets(summary, work.sorted, options, error) ? g_steal_pointer(&summary) : NULL;
 }
 
 void fl_latency_summary_free(FlLatencySummary *summary)

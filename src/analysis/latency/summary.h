@@ -1,4 +1,5 @@
-/* What is reported of the cases: exact figures, buckets, groups, the worst, and latency over time. */
+/* What is reported of the cases: exact figures, buckets, groups, the worst, and latency over time.
+ */
 #pragma once
 #include "analysis/latency/pairs.h"
 
@@ -47,10 +48,10 @@ typedef struct {
 typedef struct {
 	const FlPairs *pairs;
 	FlFigures figures;
-	GArray *buckets;  /* FlBucket, from the shortest case to the longest */
-	GArray *groups;	  /* FlGroup, the one with the longest case first */
-	GArray *periods;  /* FlPeriod */
-	GPtrArray *worst; /* FlCase, longest first */
+	GArray *buckets;		   /* FlBucket, from the shortest case to the longest */
+	GArray *groups;			   /* FlGroup, the one with the longest case first */
+	GArray *periods;		   /* FlPeriod */
+	GPtrArray *worst;		   /* FlCase, longest first */
 	uint64_t group_total, worst_total; /* before the limits */
 } FlLatencySummary;
 

@@ -46,19 +46,22 @@ static bool is_event_path(const char *name)
 
 static bool refuse(GError **error, const char *what, const char *name)
 {
-	return fl_fail(error, FL_ERROR_UNSUPPORTED, "a hist trigger cannot use %s \"%s\"", what, name);
+	return fl_fail(error, FL_ERROR_UNSUPPORTED, "a hist trigger cannot use %s \"%s\"", what,
+		       name);
 }
 
 /* As the kernel spells it. Without a recorded @type, the name is taken on trust. */
 static bool append_field(GString *out, const FlEventType *type, const char *name, GError **error)
 {
 	static const char *const common[FL_OPERAND_FIELD + 1] = {
-		[FL_OPERAND_PID] = "common_pid",     [FL_OPERAND_CPU] = "common_cpu",
-		[FL_OPERAND_TASK] = "COMM",	     [FL_OPERAND_FLAGS] = "common_flags",
+		[FL_OPERAND_PID] = "common_pid",
+		[FL_OPERAND_CPU] = "common_cpu",
+		[FL_OPERAND_TASK] = "COMM",
+		[FL_OPERAND_FLAGS] = "common_flags",
 		[FL_OPERAND_PREEMPT_COUNT] = "common_preempt_count",
 	};
 	FlOperand operand = type ? fl_operand_find(type, name) : (FlOperand){ FL_OPERAND_ABSENT };
-	const char *spelling = operand.field ? operand.field->name
+	const char *spelling = operand.field  ? operand.field->name
 			       : operand.kind ? common[operand.kind]
 					      : name;
 
@@ -125,7 +128,8 @@ static bool add_condition(Side *side, const FlEventType *type, const char *filte
 	const FlClause *clause = clauses->pdata[0];
 	if (clauses->len > 1 || clause->events->len || !clause->condition)
 		return refuse(error, "the alternatives or event names in the filter", filter);
-	return append_node(g_string_append(side->condition, " if "), type, clause->condition, error);
+	return append_node(g_string_append(side->condition, " if "), type, clause->condition,
+			   error);
 }
 
 static bool read_side(Side *side, const FlLatencyPlan *plan, FlSide which, GError **error)
@@ -152,11 +156,11 @@ static bool read_side(Side *side, const FlLatencyPlan *plan, FlSide which, GErro
 				      side->events->pdata[i]);
 
 	if (!*spec.fields || g_strv_length(spec.fields) > MAX_KERNEL_KEYS)
-		return fl_fail(error, FL_ERROR_UNSUPPORTED, "a hist trigger pairs by 1 to %d fields",
-			       MAX_KERNEL_KEYS);
+		return fl_fail(error, FL_ERROR_UNSUPPORTED,
+			       "a hist trigger pairs by 1 to %d fields", MAX_KERNEL_KEYS);
 	for (char **field = spec.fields; *field; field++)
-		if (!append_field(g_string_append(side->keys, field == spec.fields ? "" : ","), type,
-				  *field, error))
+		if (!append_field(g_string_append(side->keys, field == spec.fields ? "" : ","),
+				  type, *field, error))
 			return false;
 	return !filter || add_condition(side, type, filter, error);
 }
@@ -182,17 +186,20 @@ char *fl_latency_dup_triggers(const FlLatencyPlan *plan, GError **error)
 	g_autoptr(GString) undo = g_string_new(NULL);
 	bool by_clock = plan->rule == FL_RULE_DEADLINE;
 
-	if (!read_side(&from, plan, FL_SIDE_START, error) || !read_side(&to, plan, FL_SIDE_END, error))
+	if (!read_side(&from, plan, FL_SIDE_START, error) ||
+	    !read_side(&to, plan, FL_SIDE_END, error))
 		return NULL;
 	if ((uint64_t)from.events->len * to.events->len > MAX_TRIGGERS) {
 		fl_set_error(error, FL_ERROR_UNSUPPORTED,
-			     "these events need more than %d hist triggers; name fewer", MAX_TRIGGERS);
+			     "these events need more than %d hist triggers; name fewer",
+			     MAX_TRIGGERS);
 		return NULL;
 	}
 
 	GString *out = g_string_new(by_clock ? "# Run as root. lat is in nanoseconds.\n"
 					     : "# Run as root. lat is in microseconds.\n");
-	add_command(out, undo, g_strdup(SYNTHETIC " u64 lat"), NULL);
+	add_command(out, undo, g_strdup(by_clock ? SYNTHETIC " s64 lat" : SYNTHETIC " u64 lat"),
+		    NULL);
 	for (guint i = 0; i < from.events->len; i++) {
 		g_autofree char *dotted = g_strdelimit(g_strdup(from.events->pdata[i]), "/", '.');
 		add_command(out, undo,
@@ -201,18 +208,19 @@ char *fl_latency_dup_triggers(const FlLatencyPlan *plan, GError **error)
 					    from.condition->str),
 			    from.events->pdata[i]);
 		for (guint j = 0; j < to.events->len; j++)
-			add_command(out, undo,
-				    g_strdup_printf("hist:keys=%s:fl_lat%u_%u=%s-$fl_ts%u:onmatch(%s)." SYNTHETIC
-						    "($fl_lat%u_%u)%s",
-						    to.keys->str, i, j,
-						    by_clock ? FL_NOW_FIELD : "common_timestamp.usecs", i,
-						    dotted, i, j, to.condition->str),
-				    to.events->pdata[j]);
+			add_command(
+				out, undo,
+				g_strdup_printf("hist:keys=%s:fl_lat%u_%u=%s-$fl_ts%u:onmatch(%s)"
+						"." SYNTHETIC "($fl_lat%u_%u)%s",
+						to.keys->str, i, j,
+						by_clock ? FL_NOW_FIELD : "common_timestamp.usecs",
+						i, dotted, i, j, to.condition->str),
+				to.events->pdata[j]);
 	}
 	add_command(out, undo, g_strdup("hist:keys=lat.log2:sort=lat"), "synthetic/" SYNTHETIC);
 	g_string_append_printf(out,
-			       "# To read: flameline latency " TRACEFS "/events/synthetic/" SYNTHETIC
-			       "/hist\n# To remove:\n%s",
+			       "# To read: cat " TRACEFS "/events/synthetic/" SYNTHETIC
+			       "/hist | flameline latency -\n# To remove:\n%s",
 			       undo->str);
 	return g_string_free(out, FALSE);
 }

@@ -13,14 +13,15 @@
 #define MAX_FILE_MIB 64
 #define MAX_ROWS 500000
 #define MAX_HISTOGRAMS 1024
+#define MAX_TRIGGER_BYTES 8192
 #define HEAD_BYTES 4096
 #define TRIGGER_INFO "# trigger info:"
 
 typedef struct {
 	FlSource *source;
-	FlHist *hist;	/* the one being read */
-	GStrv settings; /* the parts of its trigger */
-	GString *row;	/* the lines so far of a row's keys */
+	FlHist *hist; /* the one being read */
+	GStrv values; /* as its trigger declares them */
+	GString *row; /* the lines so far of a row's keys */
 	size_t rows;
 	bool has_totals;
 } Parser;
@@ -53,9 +54,10 @@ static void free_hist(void *data)
 }
 
 /* The items of "keys=" or "vals=", with their modifiers. */
-static GStrv split_setting(const Parser *parser, const char *prefix)
+static GStrv split_setting(const char *trigger, const char *prefix)
 {
-	char **setting = parser->settings;
+	g_auto(GStrv) settings = g_strsplit_set(trigger, ": ", -1);
+	char **setting = settings;
 
 	while (*setting && !g_str_has_prefix(*setting, prefix))
 		setting++;
@@ -67,26 +69,29 @@ static void end_hist(Parser *parser)
 	if (parser->hist && !parser->has_totals)
 		fl_source_warn(parser->source, "histogram %u is cut off before its totals",
 			       parser->source->histograms->len);
-	g_clear_pointer(&parser->settings, g_strfreev);
+	g_clear_pointer(&parser->values, g_strfreev);
 	g_string_truncate(parser->row, 0);
 	parser->has_totals = false;
 }
 
 static bool begin_hist(Parser *parser, char *trigger, GError **error)
 {
-	FlHist *hist = g_new(FlHist, 1);
+	if (strlen(trigger) > MAX_TRIGGER_BYTES)
+		return fl_fail(error, FL_ERROR_LIMIT, "a trigger of over %d bytes",
+			       MAX_TRIGGER_BYTES);
 
+	FlHist *hist = g_new(FlHist, 1);
 	end_hist(parser);
 	*hist = (FlHist){ g_strdup(g_strstrip(trigger)), g_ptr_array_new_with_free_func(g_free),
 			  g_ptr_array_new_with_free_func(g_free),
 			  g_array_new(FALSE, FALSE, sizeof(FlHistRow)) };
 	g_array_set_clear_func(hist->rows, clear_row);
 	g_ptr_array_add(parser->source->histograms, parser->hist = hist);
-	parser->settings = g_strsplit_set(trigger, ": ", HEAD_BYTES);
+	parser->values = split_setting(trigger, "vals=");
 
-	g_auto(GStrv) keys = split_setting(parser, "keys=");
+	g_auto(GStrv) keys = split_setting(trigger, "keys=");
 	for (char **key = keys; *key; key++)
-		g_ptr_array_add(hist->keys, g_strndup(*key, MIN(strcspn(*key, ".="), HEAD_BYTES)));
+		g_ptr_array_add(hist->keys, g_strndup(*key, strcspn(*key, ".=")));
 	if (!hist->keys->len || hist->keys->len > FL_MAX_HIST_KEYS)
 		return fl_fail(error, FL_ERROR_CORRUPT, "expected 1 to %d keys in the trigger",
 			       FL_MAX_HIST_KEYS);
@@ -123,7 +128,7 @@ static FlHistKey read_key(char *text)
 	/* Columns are padded, also within a key such as "bash     [  1234]". */
 	char *out = key.text = g_strdup(text);
 	for (const char *in = text; *in; in++)
-		if (*in != ' ' || (in[1] != ' ' && in[-1] != '['))
+		if (*in != ' ' || (in[1] != ' ' && out[-1] != '['))
 			*out++ = *in;
 	*out = '\0';
 	return key;
@@ -151,7 +156,6 @@ static bool read_keys(const FlHist *hist, char *text, FlHistRow *row)
 static bool read_values(const Parser *parser, char *text, FlHistRow *row)
 {
 	FlHist *hist = parser->hist;
-	g_auto(GStrv) declared = split_setting(parser, "vals=");
 	const char *name = "";
 	guint count = 0;
 
@@ -162,7 +166,8 @@ static bool read_values(const Parser *parser, char *text, FlHistRow *row)
 
 		g_autofree char *bare = g_strndup(name, strlen(name) - 1);
 		g_autofree char *hex = g_strconcat(bare, ".hex", NULL);
-		if (!parse_number(word, g_strv_contains((const char **)declared, hex) ? 16 : 10,
+		if (!parse_number(word,
+				  g_strv_contains((const char **)parser->values, hex) ? 16 : 10,
 				  UINT64_MAX, &row->values[count]))
 			continue;
 		if (!hist->rows->len)

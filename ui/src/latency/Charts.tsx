@@ -1,7 +1,7 @@
 /** The histogram, and latency over time. Every bar is a button. */
 import type { JSX } from "preact";
 import { useRef } from "preact/hooks";
-import { countOf, formatCount } from "../model/format";
+import { countOf } from "../model/format";
 import { durationText, timeText } from "../state/trace";
 import { useSize } from "../widgets/useSize";
 import type { Latency } from "./answers";
@@ -68,12 +68,12 @@ export function OverTime({ answer }: { answer: Latency }): JSX.Element {
       : durationNs / most;
   return (
     <section class="chart over-time" aria-label="Latency over time">
-      <h2 class="clip">Worst and mean over time, up to {durationText(most)}</h2>
+      <h2 class="clip">Worst and mean over time</h2>
       <div class="bars">
         {periods.map(({ start_ns: start, count, mean_ns: mean, worst }) => {
-          const label = worst
-            ? `From ${timeText(start)}: ${countOf(count, "case")}, worst ${durationText(worst.latency_ns)}`
-            : `From ${timeText(start)}: ${formatCount(count)} cases`;
+          const label =
+            `From ${timeText(start)}: ${countOf(count, "case")}` +
+            (worst ? `, worst ${durationText(worst.latency_ns)}` : "");
           return (
             <button
               key={start}
