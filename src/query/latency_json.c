@@ -63,7 +63,7 @@ static void put_plan(FlJson *json, const FlLatencyPlan *plan)
 	put_side(json, "from_events", plan, FL_SIDE_START);
 	put_side(json, "to_events", plan, FL_SIDE_END);
 	fl_json_string(json, "group_by", plan->group);
-	fl_json_string(json, "record", plan->recipe ? NULL : plan->preset->record);
+	fl_json_string(json, "record", plan->preset && !plan->recipe ? plan->preset->record : NULL);
 }
 
 static void put_groups(FlJson *json, const FlLatencySummary *summary)

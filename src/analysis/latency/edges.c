@@ -139,24 +139,22 @@ G_ALWAYS_INLINE static inline void read_key(const Event *event, const FlRole *ro
 
 static void append_label(GString *text, const FlSource *source, const FlField *field, FlValue value)
 {
+	const char *name = field && fl_value_has_number(value) ? field->name : "";
 	char letters[FL_STATE_LETTERS_BYTES];
 
 	if (value.kind == FL_VALUE_POINTER && source->ops->find_symbol) {
 		FlValue symbol = source->ops->find_symbol(source, value.number);
 		/* Any address has a symbol before it; only that of code is named by it. */
-		if (symbol.kind && field &&
-		    (strstr(field->name, "func") || strstr(field->name, "ip") ||
-		     strstr(field->name, "call")))
+		if (symbol.kind &&
+		    (strstr(name, "func") || strstr(name, "ip") || strstr(name, "call")))
 			value = symbol;
 	}
 	if (value.kind == FL_VALUE_STRING || value.kind == FL_VALUE_SYMBOL)
 		g_string_append_len(text, value.data, MIN(value.size, MAX_LABEL_BYTES));
-	else if (!field || !fl_value_has_number(value))
-		fl_value_append(text, field, value);
-	else if (strcmp(field->name, "dev") == 0)
+	else if (strcmp(name, "dev") == 0)
 		g_string_append_printf(text, "%u,%u", (uint32_t)value.number >> MINOR_BITS,
 				       (uint32_t)value.number & ((1U << MINOR_BITS) - 1));
-	else if (strcmp(field->name, "prev_state") == 0)
+	else if (strcmp(name, "prev_state") == 0)
 		g_string_append_len(text, letters,
 				    (gssize)fl_state_format_letters(&source->state_bits,
 								    value.number, letters));
@@ -240,7 +238,7 @@ FlEdge *fl_edges_read(FlEdgeReader *reader, const FlStream *stream, const FlBloc
 {
 	Event event = { reader, &reader->plan->files[stream->file], stream };
 	const uint8_t *sides = event.bound->sides;
-	g_autofree uint32_t *rows = g_new(uint32_t, block->count);
+	g_autofree uint32_t *rows = g_new0(uint32_t, block->count);
 	size_t found = 0;
 
 	for (uint32_t i = 0; i < block->count; i++) {
