@@ -28,7 +28,7 @@ static void print_usage(FILE *out)
 {
 	fputs("Usage: flameline [COMMAND] FILE... [OPTION...]\n"
 	      "       flameline --session FILE | --last\n\n"
-	      "Shows kernel traces: trace.dat files and ftrace text.\n\n"
+	      "Shows kernel traces: trace.dat files, ftrace text and hist files.\n\n"
 	      "  view     Open the timeline in a browser (the default)\n",
 	      out);
 	for (const FlQuery *const *query = fl_queries; *query; query++)

@@ -64,3 +64,9 @@ test("the tab follows the filter, and a group narrows the list", async ({ viewer
   await page.getByRole("radio", { name: "Linear" }).check();
   await expect(viewer.button("37.5 ms to 38 ms: 1 case")).toBeVisible();
 });
+
+test("a kernel hist file opens as its histograms", async ({ viewer, page }) => {
+  await viewer.visit("hist-wakeup_latency.txt");
+  await expect(page.getByText("hist:keys=lat.log2", { exact: false })).toBeVisible();
+  await expect(page.getByText("212,468")).toBeVisible();
+});

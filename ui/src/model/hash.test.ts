@@ -19,6 +19,7 @@ const FULL = {
   },
   tab: "tasks",
   focus: { kind: "slice", track: "cpu:2", timeNs: "6" },
+  latency: ["[latency]\nversion=1\npreset=irq\n"],
 };
 
 test("a view survives a URL and JSON", () => {

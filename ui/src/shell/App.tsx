@@ -1,6 +1,7 @@
 /** The page: progress while the trace loads, then the workspace. */
 import type { ReadonlySignal } from "@preact/signals";
 import type { JSX } from "preact";
+import { HistogramsOr } from "../latency/KernelHistograms";
 import { connection } from "../api/client";
 import { Panel } from "../panel/Panel";
 import { fileNames, layout, status } from "../state/trace";
@@ -42,7 +43,14 @@ export function App({ ready }: { ready: ReadonlySignal<boolean> }): JSX.Element 
       <main>
         {hasEvents && <Timeline />}
         {hasEvents && <Panel />}
-        {!hasEvents && (ready.value ? <EmptyTrace /> : <Loading />)}
+        {!hasEvents &&
+          (ready.value ? (
+            <HistogramsOr>
+              <EmptyTrace />
+            </HistogramsOr>
+          ) : (
+            <Loading />
+          ))}
       </main>
       <FilesDialog />
       <Help />
