@@ -133,7 +133,7 @@ static int32_t find_target_in(const FlStream *stream, int32_t pid, int64_t time_
 		const FlBlock *block = &stream->blocks[fl_stream_block_of_row(stream, row)];
 		const FlEventType *type =
 			stream->source->types->pdata[block->types[row - block->first_row]];
-		if (!g_str_has_prefix(type->bare_name, "sched_wakeup"))
+		if (!is_wake(type))
 			continue;
 		if (!decoded)
 			fl_chunk_init(&chunk);

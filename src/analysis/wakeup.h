@@ -18,5 +18,5 @@ bool fl_wakeup_of_slice(const FlTrace *trace, const FlTask *task, size_t slice, 
 bool fl_wakeup_of_run(const FlTrace *trace, const FlTask *task, int64_t start_ns, FlWakeup *wakeup);
 /* For a wake event, or for a switch to a woken task. */
 bool fl_wakeup_of_event(const FlTrace *trace, const FlEvent *event, FlWakeup *wakeup);
-/* The CPU that a sched_wakeup of @task at @time_ns queued it on; NULL if there is none. */
+/* The target_cpu of @task's wake event at @time_ns, or NULL. sched_waking's is its previous CPU. */
 const FlCpu *fl_wakeup_find_target(const FlTrace *trace, const FlTask *task, int64_t time_ns);

@@ -27,9 +27,11 @@ void fl_append_duration(GString *out, int64_t duration_ns, bool is_ns)
 {
 	for (size_t i = 0; is_ns && units[i].ns > 1; i++) {
 		if (duration_ns >= units[i].ns) {
-			g_string_append_printf(
-				out, "%" PRId64 ".%03" PRId64 " %s", duration_ns / units[i].ns,
-				duration_ns % units[i].ns / (units[i].ns / 1000), units[i].name);
+			int64_t step_ns = units[i].ns / 1000;
+			int64_t steps =
+				duration_ns / step_ns + (2 * (duration_ns % step_ns) >= step_ns);
+			g_string_append_printf(out, "%" PRId64 ".%03" PRId64 " %s", steps / 1000,
+					       steps % 1000, units[i].name);
 			return;
 		}
 	}

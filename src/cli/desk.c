@@ -217,10 +217,19 @@ static bool change_files(FlDesk *desk, FlJsonReader *request, FlJson *answer G_G
 		return false;
 	if (!fl_json_length(files))
 		return fl_fail(error, FL_ERROR_USAGE, "at least one file must stay open");
-	for (size_t i = 0; i < fl_json_length(files); i++)
+
+	bool keeps_any = false;
+	for (size_t i = 0; i < fl_json_length(files); i++) {
 		if (!add_file(desk, request, fl_json_item(files, i), inputs, error))
 			return false;
-	return reopen(desk, inputs, g_steal_pointer(&session), error);
+		keeps_any |= fl_json_find(fl_json_item(files, i), "keep") != NULL;
+	}
+	if (!reopen(desk, inputs, g_steal_pointer(&session), error))
+		return false;
+	/* The named session was about other files, so saving over it must ask again. */
+	if (!keeps_any)
+		g_clear_pointer(&desk->session_path, g_free);
+	return true;
 }
 
 static bool is_set(const FlJsonReader *request, const char *key)

@@ -39,6 +39,7 @@ static void write_json(FlRequest *request, const GArray *findings, guint shown)
 		put_finding(&json, request->trace, &g_array_index(findings, FlFinding, i));
 	fl_json_end_array(&json);
 	fl_json_uint(&json, "total", findings->len);
+	fl_json_strings(&json, "warnings", request->warnings);
 	fl_json_end_line(&json);
 }
 
@@ -66,8 +67,13 @@ static void write_text(FlRequest *request, const GArray *findings, guint shown)
 		fl_append_printable(out, finding->text, strlen(finding->text));
 		fl_append_seconds(g_string_append(out, ".\n    --start "), finding->start_ns);
 		fl_append_seconds(g_string_append(out, " --end "), finding->end_ns);
-		if (finding->tasks[0])
-			g_string_append_printf(out, " --task %" PRId32, finding->tasks[0]->pid);
+
+		const FlTask *task = finding->tasks[0];
+		char key[FL_KEY_BYTES];
+		if (task && (task->users || request->trace->file_count > 1))
+			g_string_append_printf(out, " --task %s", fl_task_format_key(task, key));
+		else if (task)
+			g_string_append_printf(out, " --task %" PRId32, task->pid);
 		g_string_append_c(out, '\n');
 	}
 	if (!findings->len)
@@ -93,9 +99,12 @@ static bool run(FlRequest *request, GError **error)
 		return fl_fail(error, FL_ERROR_USAGE, "min must be from 1ns to 1000000s");
 
 	g_autoptr(GArray) findings = fl_find_findings(&request->rows, least_ns);
+	fl_request_warn_of_missing_states(request);
+	if (!request->rows.count && !request->selection->filter->tasks)
+		g_ptr_array_add(request->warnings,
+				g_strdup("there are no events in this range and selection"));
 	writers[request->format](request, findings,
 				 (guint)MIN(limit ? limit : G_MAXUINT, findings->len));
-	fl_request_warn_of_missing_states(request);
 	return true;
 }
 

@@ -144,6 +144,13 @@ static bool run(FlRequest *request, GError **error)
 			error, FL_ERROR_USAGE,
 			"choose one of --print-definition, --print-triggers, --json and --csv");
 
+	for (const FlParam *param = fl_selection_params; param->name; param++)
+		if (fl_request_get(request, param->name))
+			return fl_fail(
+				error, FL_ERROR_USAGE,
+				"--%s is no part of a definition; use --from-filter or --to-filter",
+				param->name);
+
 	g_autofree char *text = file ? fl_latency_definition_dup_text(&definition)
 				     : fl_latency_dup_triggers(plan, error);
 	if (text)

@@ -78,7 +78,7 @@ def test_repeats_are_grouped_by_holder_and_ranked_by_total(explain):
 
 
 def test_short_waits_stand_out_only_if_they_add_up_or_are_asked_for(explain):
-    assert explain(delays(2, 0, 5, 2)) == {"findings": [], "total": 0}
+    assert explain(delays(2, 0, 5, 2)) == {"findings": [], "total": 0, "warnings": []}
     assert explain(delays(2, 0, 5, 2), "--min", "2ms")["total"] == 1
     assert explain(delays(2, 0, 20, 8))["findings"][0]["total_ns"] == 160 * MS
 
@@ -88,6 +88,36 @@ def test_a_task_pulled_to_an_idle_cpu_blames_the_queue_it_stood_in(explain):
     assert texts(explain([*lines, switch(35, 1, 0, "R", 1)])) == [
         "victim waited 30.0 ms for CPU 0: hog ran 30.0 ms"
     ]
+
+
+def test_a_preempted_task_that_is_moved_blames_its_new_cpu(explain):
+    lines = [switch(0, 1, 0, "R", 2), switch(0, 0, 1, "R", 3), switch(2, 0, 3, "S", 0)]
+    assert texts(explain([*lines, switch(40, 1, 2, "S", 1)])) == [
+        "victim waited 40.0 ms for CPU 1: hog ran 40.0 ms"
+    ]
+
+
+def test_no_wait_is_invented_for_a_task_that_left_the_recorded_cpus(explain):
+    header = "# entries-in-buffer/entries-written: 3/3   #P:4"
+    lines = [switch(0, 0, 1, "R", 3), switch(2, 0, 3, "S", 0), switch(90, 0, 0, "R", 1)]
+    assert texts(explain([header, *lines])) == texts(explain(lines)) == []
+
+
+def test_a_starved_task_is_found_from_sched_waking_alone(explain):
+    waking = wake(1, 0, 2, 1, 0).replace("sched_wakeup", "sched_waking")
+    lines = [switch(0, 0, 0, "R", 2), waking, line(51, 0, 2, "softirq_raise: vec=1")]
+    assert texts(explain(lines)) == ["victim waited 50.0 ms for CPU 0: hog ran 50.0 ms"]
+
+
+def test_a_wakeup_that_ties_with_the_switch_out_starts_a_wait(explain):
+    lines = [switch(0, 1, 0, "R", 1), wake(5, 0, 3, 1, 1), switch(5, 1, 1, "S", 2)]
+    assert texts(explain([*lines, switch(55, 1, 2, "S", 1)])) == [
+        "victim waited 50.0 ms for CPU 1: hog ran 50.0 ms"
+    ]
+
+
+def test_an_empty_selection_is_no_all_clear(explain):
+    assert "no events" in explain(delays(2, 0, 5, 20), "--cpu", "9")["warnings"][0]
 
 
 def test_no_wait_is_reported_across_lost_events(explain):

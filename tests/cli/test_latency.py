@@ -228,6 +228,8 @@ def test_a_saved_definition_runs_as_editors_save_it(flameline, fixtures, save, v
     for form in (text, "\ufeff# mine\r\n" + text.replace("\n", "\r\n\r\n").replace("from", "From")):
         assert flameline.json("latency", path, "--definition", save(form.encode())) == expected
     assert view(path).api("latency", definition=text) == expected
+    overridden = ("--definition", save(text.encode()), "--preset", "wakeup")
+    assert flameline.json("latency", path, *overridden)["preset"] == "wakeup"
     later = save(text.replace("version=1", "version=2").encode())
     assert "version 2" in flameline.run("latency", path, "--definition", later, status=1).stderr
 
@@ -240,6 +242,7 @@ def test_a_saved_definition_runs_as_editors_save_it(flameline, fixtures, save, v
         (["--from", "sched_waking:x", "--to", "sched_switch:next_pid"], "comm, pid, prio"),
         (["--from", "sched_waking:pid,prio", "--to", "sched_switch:next_pid"], "as many fields"),
         ([*WAKING, "--from-filter", "next_pid == 1"], 'no field "next_pid"'),
+        (["--print-triggers", "--task", "victim"], "no part of a definition"),
         (["--preset", "slow"], "wakeup, syscall"),
         (["--group", "colour"], "cannot group"),
         (["--bucket", "1ns"], "more than 10000 buckets"),
@@ -292,3 +295,7 @@ def test_hist_keys_of_any_text(flameline, save):
     keys = [{"text": "a, b: \x1b[2J"}, {"text": "schedule+0x1/0x2; do_exit+0x3/0x4"}]
     assert (found["rows"], found["dropped"]) == ([{"keys": keys, "values": [2, 0x78]}], 7)
     assert "\x1b" not in flameline.run("latency", path).stdout
+
+
+def test_a_tasks_cases_are_listed_by_its_pid(flameline, fixtures):
+    assert flameline.json("latency", fixtures / "sched.dat", "--in-group", 138)["worst_total"] == 11

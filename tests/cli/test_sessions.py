@@ -152,6 +152,13 @@ def test_saving_replaces_only_sessions_and_asks_first(view, trace, saved, tmp_pa
     assert json.loads(other.read_text())["view"]["range"] is None
 
 
+def test_saving_asks_again_once_the_trace_is_replaced(view, trace, fixtures, tmp_path):
+    viewer, path = view(trace), tmp_path / "s.json"
+    assert done(viewer.post("session/save", path=path))["saved"] == str(path)
+    done(viewer.post("session/files", files=[{"path": str(fixtures / "names.dat")}]))
+    assert done(viewer.post("session/save", path=path))["saved"] is None
+
+
 def test_a_layout_applies_to_a_new_capture(view, saved, fixtures, capfd):
     """There ping and pong are 181 and 182, and there is no hog."""
     session = view("--session", saved, fixtures / "instances-v7.dat").api("session")

@@ -6,7 +6,7 @@ test("the first thing shown is a finding, and it leads to its place", async ({ p
   const finding = findings.filter({ hasText: /victim waited 37\.5 ms for CPU 2: hog ran/ });
   const [start, end] = await viewer.rangeAfter(() => finding.click());
 
-  // victim's longest wait from sched_wakeup to sched_switch in trace-cmd report.
+  // victim's longest wait on CPU 2, from sched_wakeup to sched_switch in trace-cmd report.
   const [a, b] = [Number(viewer.linked("a")), Number(viewer.linked("b"))];
   expect(b - a).toBe(37_532_261);
   expect(start).toBeLessThan(a);

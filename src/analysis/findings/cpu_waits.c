@@ -8,6 +8,8 @@
 /* Shorter waits count from this share of the threshold, and stand out if they add up. */
 #define SHORT_WAIT_DIVISOR 10
 #define MANY_THRESHOLDS 10
+/* A woken task that an idle CPU takes up sooner than this was most likely queued there. */
+#define MOVED_NS 1000000
 #define NAMED_HOLDERS (FL_FINDING_TASKS - 1)
 
 typedef struct {
@@ -61,34 +63,44 @@ static void list_holders(GArray *holders, const FlCpu *cpu, FlSlice wait)
 	g_array_sort(g_array_set_size(holders, kept), compare_held);
 }
 
+static bool was_busy(const Waiter *waiter, const FlCpu *cpu, FlSlice wait)
+{
+	if (cpu)
+		list_holders(waiter->holders, cpu, wait);
+	return cpu && waiter->holders->len && g_array_index(waiter->holders, Holder, 0).task;
+}
+
 /*
  * Finds the CPU whose queue the task stood in, and lists its holders. A preempted task stays where
- * it ran. A woken one mostly runs where it was queued; if that CPU was idle, it may have been
- * pulled over late, so the wake event is asked.
+ * it ran, and a woken one runs where it was queued, unless it is moved: an idle CPU gives that
+ * away.
  */
 static const FlCpu *find_queue(const Waiter *waiter, FlSlice wait, size_t index)
 {
 	const FlTrace *trace = waiter->inquiry->trace;
 	const FlTrack *track = &waiter->task->states;
-	uint32_t next = index + 1 < track->count ? *fl_track_value_at(track, index + 1) : 0;
-	const FlCpu *cpu = fl_slice_state(next) == FL_STATE_RUNNING
-				   ? &trace->cpus[fl_slice_subject(next)]
-				   : NULL;
+	uint32_t after = index + 1 < track->count ? *fl_track_value_at(track, index + 1) : 0;
+	const FlCpu *next = fl_slice_state(after) == FL_STATE_RUNNING
+				    ? &trace->cpus[fl_slice_subject(after)]
+				    : NULL;
+	const FlCpu *last = fl_inquiry_last_cpu(waiter->inquiry, waiter->task, index);
 	bool preempted = fl_slice_state(wait.value) == FL_STATE_PREEMPTED;
 
-	if (cpu && !preempted) {
-		list_holders(waiter->holders, cpu, wait);
-		if (waiter->holders->len && g_array_index(waiter->holders, Holder, 0).task)
-			return cpu;
-	}
+	if (preempted && was_busy(waiter, last, wait))
+		return last;
+	if (was_busy(waiter, next, wait))
+		return next;
 
-	const FlCpu *queue = preempted ? fl_inquiry_last_cpu(waiter->inquiry, waiter->task, index)
-				       : fl_wakeup_find_target(trace, waiter->task,
-							       *fl_track_start_at(track, index));
-	cpu = queue ? queue : cpu;
-	if (cpu)
-		list_holders(waiter->holders, cpu, wait);
-	return cpu;
+	const FlCpu *queue = next ? next : last;
+	/* Reading the wake event costs a chunk, which the many short waits are not worth. */
+	if (!preempted &&
+	    (!next || fl_slice_duration(wait) >= MAX(waiter->inquiry->least_ns, MOVED_NS))) {
+		const FlCpu *target = fl_wakeup_find_target(trace, waiter->task,
+							    *fl_track_start_at(track, index));
+		queue = target ? target : queue;
+	}
+	was_busy(waiter, queue, wait);
+	return queue;
 }
 
 static void add_wait(void *context, FlSlice wait, size_t index)

@@ -77,6 +77,12 @@ bool fl_latency_definition_init(FlLatencyDefinition *definition, const char *tex
 	*definition = (FlLatencyDefinition){ 0 };
 	if (text && !read_text(definition, text, error))
 		return false;
+	if (overrides[FL_LATENCY_FROM] && overrides[FL_LATENCY_TO])
+		set(definition, FL_LATENCY_PRESET, "");
+	if (overrides[FL_LATENCY_PRESET]) {
+		set(definition, FL_LATENCY_FROM, "");
+		set(definition, FL_LATENCY_TO, "");
+	}
 	for (FlLatencySetting i = 0; i < FL_LATENCY_SETTINGS; i++) {
 		if (overrides[i])
 			set(definition, i, overrides[i]);

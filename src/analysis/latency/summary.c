@@ -146,11 +146,15 @@ static void add_periods(FlLatencySummary *summary, uint32_t most)
 /* Above any group if none has the key. */
 static uint32_t find_group(const FlPairs *pairs, const char *key)
 {
+	/* Text shows a pid's first user by the bare pid. */
+	bool is_pid = pairs->plan->grouping == FL_GROUP_TASK && !strchr(key, '.') &&
+		      strcmp(key, "0") != 0;
+	g_autofree char *wanted = g_strconcat(key, is_pid ? ".1" : "", NULL);
 	char own[FL_KEY_BYTES];
 	uint32_t group = 0;
 
 	while (group < pairs->group_count &&
-	       strcmp(fl_pairs_get_group_key(pairs, group, own), key) != 0)
+	       strcmp(fl_pairs_get_group_key(pairs, group, own), wanted) != 0)
 		group++;
 	return group;
 }

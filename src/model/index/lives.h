@@ -5,7 +5,7 @@
 
 typedef struct {
 	FlState state;	  /* of the last slice; FL_STATE_IDLE before the first and after death */
-	uint32_t cpu;	  /* while running */
+	uint32_t cpu;	  /* while running or preempted */
 	int64_t since_ns; /* the last slice's start */
 	bool newborn;	  /* forked, and not yet heard of otherwise */
 	bool dead;	  /* switched out for the last time */
@@ -13,6 +13,7 @@ typedef struct {
 	bool only_waking; /* runnable by sched_waking, which a sched_wakeup may yet correct */
 	uint32_t early_waker; /* 1 + the stream of a wake that came while it was still running */
 	FlTask task;
+	int64_t early_wake_ns;
 	int64_t exit_ns; /* 0 until it begins to exit */
 } FlLife;
 

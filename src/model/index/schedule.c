@@ -24,6 +24,7 @@ typedef struct {
 	FlLife *current;
 	size_t current_slice;	/* in its task's track */
 	int64_t blind_until_ns; /* the end of a gap in the CPU's switches */
+	int64_t idle_ns;	/* when it last went idle */
 	int32_t last_prev;	/* with @last_stream, tells a second buffer's copy of a switch */
 	uint32_t last_stream;
 	guint last_activity; /* 1 + index of the run that more events may extend */
@@ -40,6 +41,8 @@ struct FlSchedule {
 	FlLives lives;
 	FlFile *file;
 	uint32_t first_task, cpu_count;
+	bool lacks_cpus;    /* the machine has CPUs with no events, as after tracing_cpumask */
+	bool may_lack_cpus; /* text need not say how many there are */
 	Cpu *cpus;
 	Stream *streams;
 	GArray *activity; /* FlActivity, kept until a switch turns up */
@@ -63,6 +66,8 @@ FlSchedule *fl_schedule_new(FlTrace *trace, uint32_t file_index)
 			schedule->cpus[schedule->cpu_count++] = (Cpu){ &trace->cpus[i], i };
 	}
 
+	schedule->lacks_cpus = schedule->cpu_count < file->source->cpus;
+	schedule->may_lack_cpus = schedule->lacks_cpus || schedule->cpu_count == 1;
 	schedule->streams = g_new0(Stream, streams);
 	for (uint32_t i = 0; i < streams; i++) {
 		const FlStream *stream = &trace->streams[file->first_stream + i];
@@ -104,8 +109,10 @@ static inline void start_running(FlLives *lives, Cpu *cpu, FlLife *life, int64_t
 	cpu->current = life;
 	fl_track_append(&cpu->tracks->tasks, lives->arena, time_ns,
 			life ? fl_slice_value(FL_STATE_RUNNING, life->task.number) : FL_STATE_IDLE);
-	if (!life)
+	if (!life) {
+		cpu->idle_ns = time_ns;
 		return;
+	}
 	cpu->current_slice = life->task.states.count;
 	life->cpu = cpu->index;
 	life->newborn = false;
@@ -128,6 +135,21 @@ static void void_current(Cpu *cpu)
 	cpu->known = false;
 }
 
+/* sched_waking can precede the switch-out that it answers; sched_wakeup can only tie with it. */
+static bool was_woken_early(const FlLives *lives, const FlLife *life)
+{
+	return fl_state_is_sleep(life->state) &&
+	       (!(lives->kinds & 1U << FL_FACT_WAKEUP) || life->early_wake_ns == life->since_ns);
+}
+
+/* A task is not still queued on a CPU that has gone idle, so it ran on one that is not recorded. */
+static inline void void_if_moved_away(const FlSchedule *schedule, FlLife *life, int64_t time_ns)
+{
+	if (life && life->state == FL_STATE_PREEMPTED &&
+	    schedule->cpus[life->cpu - schedule->cpus->index].idle_ns > life->since_ns)
+		fl_life_void(&schedule->lives, life, time_ns);
+}
+
 static inline void switch_in(FlLives *lives, Cpu *cpu, const FlFact *fact)
 {
 	FlLife *next = fl_lives_get_alive(lives, fact->other, fact->time_ns);
@@ -138,7 +160,7 @@ static inline void switch_in(FlLives *lives, Cpu *cpu, const FlFact *fact)
 			fl_life_cut_at_gaps(lives, next, fact->time_ns,
 					    fl_state_is_wait(next->state) ||
 						    !(lives->kinds & FL_WAKE_KINDS));
-		else if (G_UNLIKELY(next->early_waker) && fl_state_is_sleep(next->state))
+		else if (G_UNLIKELY(next->early_waker) && was_woken_early(lives, next))
 			*fl_track_last_value(&next->task.states) =
 				fl_slice_value(FL_STATE_RUNNABLE, next->early_waker);
 	}
@@ -162,6 +184,7 @@ static inline void replay_switch(FlLives *lives, Cpu *cpu, uint32_t stream, cons
 	/* CPU clocks can disagree by enough for another CPU to have switched it in already. */
 	if (prev && (!follows || is_running_on(prev, cpu))) {
 		fl_life_name(prev, fact->time_ns, fact->name);
+		prev->cpu = cpu->index;
 		prev->self_named = true;
 		prev->newborn = false;
 		prev->dead = fact->state == FL_STATE_IDLE;
@@ -197,8 +220,8 @@ static inline void replay_wake(FlLives *lives, FlLife *life, uint32_t stream, co
 		fl_life_cut_at_gaps(lives, life, fact->time_ns, fl_state_is_sleep(life->state));
 
 	if (life->state == FL_STATE_RUNNING) {
-		/* sched_waking can precede the switch-out that it answers; sched_wakeup cannot. */
-		life->early_waker = lives->kinds & 1U << FL_FACT_WAKEUP ? 0 : stream + 1;
+		life->early_waker = stream + 1;
+		life->early_wake_ns = fact->time_ns;
 	} else if (!fl_state_is_wait(life->state)) {
 		life->only_waking = fact->kind == FL_FACT_WAKING;
 		fl_life_append(lives, life, fact->time_ns,
@@ -315,6 +338,10 @@ static inline void replay_fact(FlSchedule *schedule, Cpu *cpu, uint32_t stream, 
 
 	switch ((FlFactKind)fact->kind) {
 	case FL_FACT_SWITCH:
+		if (G_UNLIKELY(schedule->may_lack_cpus))
+			void_if_moved_away(schedule,
+					   fl_lives_get(lives, fact->other, fact->time_ns),
+					   fact->time_ns);
 		replay_switch(lives, cpu, stream, fact);
 		break;
 	case FL_FACT_WAKING:
@@ -420,6 +447,10 @@ bool fl_schedule_finish(FlSchedule *schedule, GError **error)
 			void_current(cpu);
 	for (guint i = schedule->first_task; i < tasks->len; i++) {
 		FlTask *task = tasks->pdata[i];
+		if (schedule->lacks_cpus && fl_life_of(task)->state == FL_STATE_RUNNABLE)
+			fl_life_void(lives, fl_life_of(task), file->last_ns);
+		if (schedule->may_lack_cpus)
+			void_if_moved_away(schedule, fl_life_of(task), file->last_ns);
 		fl_life_finish(lives, fl_life_of(task), file->last_ns);
 		/* Without switches nothing ends a wait. */
 		if (!file->has_switches)

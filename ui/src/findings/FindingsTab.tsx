@@ -7,7 +7,7 @@ import { formatCount, oneLine } from "../model/format";
 import { padded, rangeOf } from "../model/range";
 import { cpuTrack, taskTrack } from "../model/tracks";
 import { markRange } from "../state/markers";
-import { durationText, layout } from "../state/trace";
+import { durationText } from "../state/trace";
 import { addTaskTrack, addTrack } from "../state/tracks";
 import { listParams, setRange, storedMarkers, updateView } from "../state/view";
 import { Segments } from "../widgets/Segments";
@@ -25,7 +25,7 @@ interface Finding {
 
 declare module "../api/types" {
   interface Answers {
-    explain: { findings: Finding[]; total: number };
+    explain: { findings: Finding[]; total: number; warnings: string[] };
   }
 }
 
@@ -92,12 +92,11 @@ export function FindingsTab(): JSX.Element {
   const more = answer ? answer.total - answer.findings.length : 0;
   return (
     <>
-      {layout.value?.has_switches === false && (
-        <p class="notice">
-          This trace has no context switches, so it cannot say who waited for whom. Record with{" "}
-          <code>trace-cmd record -e sched -e irq</code>
+      {answer?.warnings.map((warning) => (
+        <p key={warning} class="notice">
+          {oneLine(warning)}
         </p>
-      )}
+      ))}
       <div class="findings" aria-busy={query.busy.value || !answer}>
         <ol aria-label="Findings">
           {answer?.findings.map((finding) => (
