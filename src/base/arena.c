@@ -1,6 +1,7 @@
 #include "base/arena.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #define FIRST_REGION_BYTES ((size_t)256 << 10)
 #define HUGE_PAGE_BYTES ((size_t)2 << 20)
@@ -10,6 +11,16 @@ typedef struct {
 	void *start;
 	size_t size;
 } Region;
+
+void *fl_want_huge_pages(void *memory, size_t size)
+{
+	/* From the start of its first page, so that the mapping stays one piece for realloc. */
+	size_t lead = (uintptr_t)memory % (size_t)getpagesize();
+
+	if (memory && size >= HUGE_PAGE_BYTES)
+		madvise((char *)memory - lead, lead + size, MADV_HUGEPAGE);
+	return memory;
+}
 
 void fl_arena_grow(FlArena *arena, size_t size)
 {

@@ -12,6 +12,9 @@ typedef struct {
 	GArray *regions;
 } FlArena;
 
+/* Asks the same for a large block from malloc, and returns it. @memory may be NULL. */
+void *fl_want_huge_pages(void *memory, size_t size);
+
 void fl_arena_grow(FlArena *arena, size_t size);
 void fl_arena_clear(FlArena *arena);
 

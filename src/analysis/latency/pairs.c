@@ -109,7 +109,7 @@ static bool make_room(Pairer *pairer)
 
 	pairer->full = !cases;
 	if (cases) {
-		pairs->cases = cases;
+		pairs->cases = fl_want_huge_pages(cases, capacity * sizeof(*cases));
 		pairs->capacity = capacity;
 	}
 	return cases != NULL;

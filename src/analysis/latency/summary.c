@@ -239,6 +239,7 @@ FlLatencySummary *fl_latency_summarise(const FlPairs *pairs, const FlSummaryOpti
 			     "no room to sort %zu cases; set a range or a filter", pairs->count);
 		return NULL;
 	}
+	fl_want_huge_pages(room, 4 * pairs->count * sizeof(*room));
 	fl_parallel_for(PARTS, add_part, &work);
 	return add_buckets(summary, work.sorted, options, error) ? g_steal_pointer(&summary) : NULL;
 }
