@@ -2,6 +2,7 @@
 
 #include "base/timetext.h"
 #include "query/drawn.h"
+#include "query/query_list.h"
 
 #include <inttypes.h>
 
@@ -41,11 +42,9 @@ FlQueryExtension fl_query_extension;
 
 const FlQuery *fl_query_find(const char *name)
 {
-	const FlQuery *const *query = fl_queries;
+	const FlQuery *query = fl_queries[fl_query_list_find(fl_queries, name)];
 
-	while (*query && strcmp((*query)->name, name) != 0)
-		query++;
-	return *query || !fl_query_extension.find ? *query : fl_query_extension.find(name);
+	return query || !fl_query_extension.find ? query : fl_query_extension.find(name);
 }
 
 FlRequest *fl_request_new(const FlQuery *query, FlOutputFormat format)

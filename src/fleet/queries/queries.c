@@ -1,6 +1,7 @@
 #include "fleet/queries/reader.h"
 
 #include "base/text.h"
+#include "query/query_list.h"
 
 static const FlParam range_params[] = {
 	{ "start", "TIME",
@@ -74,30 +75,13 @@ static const struct {
 	{ "request", fl_fleet_run_on_spans, { service_params, range_params } },
 };
 
-/* Of two with one name, the first counts. */
-static void add_params(GArray *all, const FlParam *params)
-{
-	for (; params && params->name; params++) {
-		guint at = 0;
-		while (at < all->len &&
-		       strcmp(g_array_index(all, FlParam, at).name, params->name) != 0)
-			at++;
-		if (at == all->len)
-			g_array_append_val(all, *params);
-	}
-}
-
 static FlQuery make_query(size_t index)
 {
 	const FlQuery *of_file = fl_query_find(table[index].name);
 	FlQuery query = of_file ? *of_file : (FlQuery){ table[index].name };
-	GArray *params = g_array_new(TRUE, TRUE, sizeof(FlParam));
 
-	for (size_t i = 0; i < G_N_ELEMENTS(table[index].params); i++)
-		add_params(params, table[index].params[i]);
-	add_params(params, query.params);
-	add_params(params, command_params);
-	query.params = (const void *)g_array_free(params, FALSE);
+	query.params = fl_params_join(table[index].params, G_N_ELEMENTS(table[index].params),
+				      query.params, command_params);
 	query.summary = table[index].summary ? table[index].summary : query.summary;
 	query.selects = query.profiles = false;
 	query.run = NULL;
@@ -106,27 +90,14 @@ static FlQuery make_query(size_t index)
 
 const FlQuery *const *fl_fleet_get_queries(void)
 {
-	static FlQuery queries[G_N_ELEMENTS(table)];
-	static const FlQuery *list[G_N_ELEMENTS(table) + 1];
-	static gsize is_made;
+	static const FlQuery **list;
 
-	if (g_once_init_enter(&is_made)) {
-		for (size_t i = 0; i < G_N_ELEMENTS(table); i++) {
-			queries[i] = make_query(i);
-			list[i] = &queries[i];
-		}
-		g_once_init_leave(&is_made, 1);
-	}
-	return list;
+	return fl_query_list_make_once(&list, G_N_ELEMENTS(table), make_query);
 }
 
 const FlQuery *fl_fleet_find_query(const char *name)
 {
-	const FlQuery *const *query = fl_fleet_get_queries();
-
-	while (*query && strcmp((*query)->name, name) != 0)
-		query++;
-	return *query;
+	return fl_fleet_get_queries()[fl_query_list_find(fl_fleet_get_queries(), name)];
 }
 
 FlFleetReader *fl_fleet_reader_new(FlStore *store, const char *const *source_paths, GError **error)
@@ -173,8 +144,9 @@ bool fl_fleet_end_request(FlRequest *request, bool is_answered, GError **error)
 
 bool fl_fleet_reader_run(FlFleetReader *reader, FlRequest *request, GError **error)
 {
-	size_t index = (size_t)(request->query - fl_fleet_get_queries()[0]);
+	size_t index = fl_query_list_find(fl_fleet_get_queries(), request->query->name);
 
+	g_assert(index < G_N_ELEMENTS(table));
 	return fl_fleet_check_request(request, error) &&
 	       fl_fleet_end_request(request, table[index].run(reader, request, error), error);
 }

@@ -1,6 +1,7 @@
 #include "fleet/tasks/answers/answers.h"
 
 #include "fleet/queries/queries.h"
+#include "query/query_list.h"
 
 #define PREFIX "task/"
 
@@ -110,51 +111,29 @@ static const struct {
 	  { SELECTION, sample_params } },
 };
 
-static void add_params(GArray *all, const FlParam *params)
-{
-	for (; params && params->name; params++)
-		g_array_append_vals(all, params, 1);
-}
-
 static FlQuery make_query(size_t index)
 {
 	FlQuery query = table[index].answer == fl_answer_profile
 				? *fl_query_find(table[index].name + strlen(PREFIX))
 				: (FlQuery){ 0 };
-	GArray *params = g_array_new(TRUE, TRUE, sizeof(FlParam));
+	const FlParam *params =
+		fl_params_join(table[index].params, G_N_ELEMENTS(table[index].params), query.params,
+			       command_params);
 
-	for (size_t i = 0; i < G_N_ELEMENTS(table[index].params); i++)
-		add_params(params, table[index].params[i]);
-	add_params(params, query.params);
-	add_params(params, command_params);
-	return (FlQuery){ table[index].name, table[index].summary,
-			  (const void *)g_array_free(params, FALSE), .draws = query.draws,
+	return (FlQuery){ table[index].name, table[index].summary, params, .draws = query.draws,
 			  .exports = query.exports };
 }
 
 const FlQuery *const *fl_task_get_queries(void)
 {
-	static FlQuery queries[G_N_ELEMENTS(table)];
-	static const FlQuery *list[G_N_ELEMENTS(table) + 1];
-	static gsize is_made;
+	static const FlQuery **list;
 
-	if (g_once_init_enter(&is_made)) {
-		for (size_t i = 0; i < G_N_ELEMENTS(table); i++) {
-			queries[i] = make_query(i);
-			list[i] = &queries[i];
-		}
-		g_once_init_leave(&is_made, 1);
-	}
-	return list;
+	return fl_query_list_make_once(&list, G_N_ELEMENTS(table), make_query);
 }
 
 static size_t find_index(const char *name)
 {
-	size_t index = 0;
-
-	while (index < G_N_ELEMENTS(table) && strcmp(table[index].name, name) != 0)
-		index++;
-	return index;
+	return fl_query_list_find(fl_task_get_queries(), name);
 }
 
 const FlQuery *fl_task_find_query(const char *name)
