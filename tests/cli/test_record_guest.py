@@ -2,6 +2,7 @@
 
 import json
 from bisect import bisect
+from pathlib import Path
 
 import pytest
 
@@ -22,6 +23,7 @@ exec 3>&-
 step user as_user flameline record --off-cpu --call-graph dwarf -o out/user -- known_costs naps 100
 step events flameline record -e sched_process_exec -e sched_process_exit --sample 499 \
     -o out/events -- known_costs family 30
+step dense flameline record -e raw_syscalls -o out/dense -- getppids 50000
 step list flameline record --list --json
 chmod -R a+rX out
 """
@@ -29,7 +31,8 @@ chmod -R a+rX out
 
 @pytest.fixture(scope="module")
 def guest(tmp_path_factory):
-    return boot_once(tmp_path_factory, "record", Guest(SCRIPT, sources=[SOURCE], sudo=True))
+    sources = [SOURCE, Path(__file__).parents[1] / "guest/getppids.c"]
+    return boot_once(tmp_path_factory, "record", Guest(SCRIPT, sources=sources, sudo=True))
 
 
 def test_events_and_samples_of_the_system_share_one_clock(flameline, guest):
@@ -105,6 +108,14 @@ def test_switch_records_give_states_where_the_events_do_not(flameline, guest):
     assert len(tasks) == 3
     assert all(task["running_ns"] > 20e6 and task["kernel"] is False for task in tasks)
     assert flameline.count(guest.out / "events", "--filter", "sched_process_exit") == 3
+
+
+def test_a_kernel_that_wakes_the_reader_for_each_event_still_gives_full_pages(flameline, guest):
+    guest.step("dense")
+    folder = guest.out / "dense"
+    assert flameline.count(folder, "--filter", "id == 110") == 100_000
+    # With their headers, sys_enter takes 68 bytes and sys_exit 28.
+    assert (folder / "trace.dat").stat().st_size < 1.3 * 50_000 * (68 + 28)
 
 
 def test_the_list_has_presets_and_events(guest):

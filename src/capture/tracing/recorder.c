@@ -15,11 +15,11 @@
 #define BATCH_BYTES (256U << 10)
 /* SIGKILL costs the events of at most this long. */
 #define FLUSH_MS 250
-/* Older kernels wake a reader for each event, and each read then costs a page of the file. */
-#define EARLY_WAKE_PAUSE_MS 10
-/* After fewer pages than this from a busy CPU, the pause is too short for its buffer to fill. */
-#define FEW_PAGES 16
-#define BUSY_PAUSE_MS 2
+/*
+ * Older kernels wake a reader for each event, and each read then ends on a part-empty page. So a
+ * reader pauses for this long, divided by one more than the pages it got: least when it is busiest.
+ */
+#define PAUSE_US 20000
 #define READER_NICENESS (-10)
 #define FIRST_NAMES_MS 500
 #define MAX_NAMES_MS 30000
@@ -138,9 +138,8 @@ static void *read_cpu(void *data)
 		ssize_t pages = drain(reader, batch, waits[0].revents);
 		if (pages < 0)
 			break;
-		if (waits[1].revents && pages < FEW_PAGES)
-			g_usleep((pages < 2 ? EARLY_WAKE_PAUSE_MS : BUSY_PAUSE_MS) *
-				 G_TIME_SPAN_MILLISECOND);
+		if (waits[1].revents)
+			g_usleep(PAUSE_US / ((size_t)pages + 1));
 	}
 	return NULL;
 }
