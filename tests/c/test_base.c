@@ -1,5 +1,6 @@
 #include "base/cursor.h"
 #include "base/parallel.h"
+#include "base/rank.h"
 #include "base/text.h"
 #include "base/timetext.h"
 #include "symbols/kallsyms.h"
@@ -95,6 +96,28 @@ static void test_kallsyms_finds_the_enclosing_symbol(void)
 	g_assert_null(fl_kallsyms_find(symbols, 0x301));
 }
 
+static void test_a_rank_has_as_many_values_below_it_as_a_sort_would_leave(void)
+{
+	g_autoptr(GRand) random = g_rand_new_with_seed(11);
+	int64_t values[300];
+
+	for (int round = 0; round < 3000; round++) {
+		size_t count = (size_t)g_rand_int_range(random, 1, G_N_ELEMENTS(values));
+		size_t rank = g_rand_int(random) % count;
+		int64_t sum = 0;
+		for (size_t i = 0; i < count; i++)
+			sum += values[i] = g_rand_int_range(random, 0, 1 << round % 12) - 5;
+
+		int64_t found = fl_select_rank(values, count, rank);
+		g_assert_cmpint(values[rank], ==, found);
+		for (size_t i = 0; i < count; i++) {
+			g_assert_true(i < rank ? values[i] <= found : values[i] >= found);
+			sum -= values[i];
+		}
+		g_assert_cmpint(sum, ==, 0);
+	}
+}
+
 int main(int argc, char **argv)
 {
 	g_test_init(&argc, &argv, NULL);
@@ -103,5 +126,7 @@ int main(int argc, char **argv)
 	g_test_add_func("/text/stays-text", test_text_stays_text);
 	g_test_add_func("/parallel/nested", test_nested_loops_do_each_index_once);
 	g_test_add_func("/kallsyms/find", test_kallsyms_finds_the_enclosing_symbol);
+	g_test_add_func("/rank/select",
+			test_a_rank_has_as_many_values_below_it_as_a_sort_would_leave);
 	return g_test_run();
 }

@@ -251,6 +251,8 @@ FlEdge *fl_edges_read(FlEdgeReader *reader, const FlStream *stream, const FlBloc
 
 	FlStateMasks masks = fl_state_masks(&stream->source->state_bits);
 	FlEdge *edges = g_new(FlEdge, 3 * found), *out = edges;
+	for (size_t at = 0; at < block->count * sizeof(uint32_t); at += 64)
+		__builtin_prefetch((const char *)block->times + at);
 	fl_block_decode(stream, block, &reader->chunk);
 	for (size_t i = 0; i < found; i++) {
 		event.record = &reader->chunk.records[rows[i]];

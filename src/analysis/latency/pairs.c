@@ -10,6 +10,7 @@
 #include "base/tally.h"
 
 #define ROUND_BLOCKS 256
+#define PREFETCH_EDGES 16
 #define FIRST_SLOTS 256
 #define FIRST_CASES 4096
 #define MAX_CASES (1U << 28)
@@ -177,6 +178,8 @@ static inline bool peek(Pairer *pairer, uint32_t index, FlHeapItem *item)
 		Batch *batch = &feed->batches[feed->block];
 		if (feed->index < batch->count) {
 			const FlEdge *edge = &batch->edges[feed->index];
+			/* Another core wrote them. */
+			__builtin_prefetch(edge + PREFETCH_EDGES);
 			/* Text has only microseconds: between CPUs, a tie goes to the start. */
 			*item = (FlHeapItem){ edge->time_ns,
 					      (edge->kind != FL_EDGE_START) * FL_MAX_STREAMS +

@@ -2,9 +2,8 @@
 
 #include "base/error.h"
 #include "base/heap.h"
+#include "base/rank.h"
 
-#define RADIX_BITS 9
-#define RADIX (1U << RADIX_BITS)
 #define LINEAR_BUCKETS 50
 
 const struct FlPercentile fl_percentiles[FL_PERCENTILES] = {
@@ -22,29 +21,15 @@ static inline void add_duration(FlFigures *figures, int64_t duration_ns)
 		figures->sum_ns = INT64_MAX;
 }
 
-/* A radix sort of the durations that @figures counted. Returns whichever buffer ends up sorted. */
-static const int64_t *add_percentiles(FlFigures *figures, int64_t *durations, int64_t *spare)
+/* Reorders the @durations that @figures counted. Each rank is sought above the one before. */
+static void add_percentiles(FlFigures *figures, int64_t *durations)
 {
-	size_t count = figures->count;
-
-	for (unsigned shift = 0; count > 1 && shift < 63 && figures->max_ns >> shift;
-	     shift += RADIX_BITS) {
-		uint32_t places[RADIX + 1] = { 0 };
-		for (size_t i = 0; i < count; i++)
-			places[(durations[i] >> shift) % RADIX + 1]++;
-		for (size_t i = 1; i < RADIX; i++)
-			places[i] += places[i - 1];
-		for (size_t i = 0; i < count; i++)
-			spare[places[(durations[i] >> shift) % RADIX]++] = durations[i];
-
-		int64_t *sorted = spare;
-		spare = durations;
-		durations = sorted;
-	}
-	for (size_t i = 0; i < FL_PERCENTILES; i++)
+	for (size_t i = 0, below = 0; i < FL_PERCENTILES; i++) {
+		size_t rank = (figures->count * fl_percentiles[i].per_mille - 1) / 1000;
 		figures->percentiles_ns[i] =
-			durations[(count * fl_percentiles[i].per_mille - 1) / 1000];
-	return durations;
+			fl_select_rank(durations + below, figures->count - below, rank - below);
+		below = rank;
+	}
 }
 
 /* The first of 1, 2, 5, 10, 20... that is above @value, which is at most FL_MAX_TIME_NS. */
@@ -57,8 +42,8 @@ static int64_t round_above(int64_t value)
 	return value < decade ? decade : value < 2 * decade ? 2 * decade : 5 * decade;
 }
 
-static bool add_buckets(FlLatencySummary *summary, const int64_t *sorted,
-			const FlSummaryOptions *options, GError **error)
+static bool lay_out_buckets(FlLatencySummary *summary, const FlSummaryOptions *options,
+			    GError **error)
 {
 	const FlFigures *all = &summary->figures;
 	int64_t width_ns = options->bucket_ns, low_ns = 0;
@@ -71,16 +56,26 @@ static bool add_buckets(FlLatencySummary *summary, const int64_t *sorted,
 			return fl_fail(error, FL_ERROR_USAGE,
 				       "that width makes more than %d buckets", FL_MAX_BUCKETS);
 	}
-	for (size_t at = 0; at < all->count;) {
+	while (low_ns <= all->max_ns) {
 		FlBucket bucket = { low_ns,
 				    options->linear ? low_ns + width_ns : round_above(low_ns) };
-		for (; at < all->count && sorted[at] < bucket.high_ns; at++)
-			bucket.count++;
-		if (at)
+		if (bucket.high_ns > all->min_ns)
 			g_array_append_val(summary->buckets, bucket);
 		low_ns = bucket.high_ns;
 	}
 	return true;
+}
+
+static void fill_buckets(FlLatencySummary *summary)
+{
+	const FlPairs *pairs = summary->pairs;
+
+	for (const FlCase *each = pairs->cases; each != pairs->cases + pairs->count; each++) {
+		FlBucket *bucket = (void *)summary->buckets->data;
+		for (size_t left = summary->buckets->len; left > 1; left -= left / 2)
+			bucket += (left / 2) * (bucket[left / 2].low_ns <= each->duration_ns);
+		bucket->count++;
+	}
 }
 
 static int compare_groups(const void *a, const void *b)
@@ -93,8 +88,8 @@ static int compare_groups(const void *a, const void *b)
 	       (left->figures.sum_ns > right->figures.sum_ns);
 }
 
-static void add_groups(FlLatencySummary *summary, uint64_t limit, int64_t *durations,
-		       int64_t *spare)
+/* Leaves every case's duration in @durations. */
+static void add_groups(FlLatencySummary *summary, uint64_t limit, int64_t *durations)
 {
 	const FlPairs *pairs = summary->pairs;
 	g_autofree FlFigures *figures = g_new0(FlFigures, pairs->group_count);
@@ -111,14 +106,16 @@ static void add_groups(FlLatencySummary *summary, uint64_t limit, int64_t *durat
 	}
 	for (size_t i = 0; i < pairs->count; i++)
 		durations[ends[pairs->cases[i].group]++] = pairs->cases[i].duration_ns;
+	if (pairs->plan->grouping == FL_GROUP_NONE)
+		g_array_set_size(summary->groups, 0);
 
 	g_array_sort(summary->groups, compare_groups);
 	summary->group_total = summary->groups->len;
 	g_array_set_size(summary->groups, (guint)MIN(limit, summary->group_total));
 	for (guint i = 0; i < summary->groups->len; i++) {
 		FlGroup *group = &g_array_index(summary->groups, FlGroup, i);
-		add_percentiles(&group->figures, durations + ends[group->id] - group->figures.count,
-				spare);
+		add_percentiles(&group->figures,
+				durations + ends[group->id] - group->figures.count);
 	}
 }
 
@@ -186,35 +183,28 @@ static void add_worst(FlLatencySummary *summary, const FlSummaryOptions *options
 		summary->worst->pdata[heap.count - 1] = &pairs->cases[~items[0].id];
 }
 
-enum { PART_GROUPS, PART_FIGURES, PART_PERIODS, PART_WORST, PARTS };
+enum { PART_PERCENTILES, PART_BUCKETS, PART_PERIODS, PART_WORST, PARTS };
 
 typedef struct {
 	FlLatencySummary *summary;
 	const FlSummaryOptions *options;
-	int64_t *room;
-	const int64_t *sorted;
+	int64_t *durations;
 } Work;
 
 static void add_part(void *context, size_t part, unsigned worker G_GNUC_UNUSED)
 {
 	Work *work = context;
 	FlLatencySummary *summary = work->summary;
-	const FlPairs *pairs = summary->pairs;
-	int64_t *room = work->room;
 
-	if (part == PART_FIGURES) {
-		FlFigures figures = { 0 };
-		for (size_t i = 0; i < pairs->count; i++)
-			add_duration(&figures, room[i] = pairs->cases[i].duration_ns);
-		work->sorted = add_percentiles(&figures, room, room + pairs->count);
-		summary->figures = figures;
+	if (part == PART_PERCENTILES) {
+		add_groups(summary, work->options->group_limit, work->durations);
+		add_percentiles(&summary->figures, work->durations);
+	} else if (part == PART_BUCKETS) {
+		fill_buckets(summary);
 	} else if (part == PART_PERIODS) {
 		add_periods(summary, work->options->periods);
-	} else if (part == PART_WORST) {
+	} else {
 		add_worst(summary, work->options);
-	} else if (pairs->plan->grouping != FL_GROUP_NONE) {
-		add_groups(summary, work->options->group_limit, room + 2 * pairs->count,
-			   room + 3 * pairs->count);
 	}
 }
 
@@ -231,17 +221,22 @@ FlLatencySummary *fl_latency_summarise(const FlPairs *pairs, const FlSummaryOpti
 	if (!pairs->count)
 		return g_steal_pointer(&summary);
 
-	/* Two sorts, each with a spare buffer. */
-	g_autofree int64_t *room = g_try_new(int64_t, 4 * pairs->count);
-	Work work = { summary, options, room };
-	if (!room) {
+	FlFigures all = { 0 };
+	for (size_t i = 0; i < pairs->count; i++)
+		add_duration(&all, pairs->cases[i].duration_ns);
+	summary->figures = all;
+	if (!lay_out_buckets(summary, options, error))
+		return NULL;
+
+	g_autofree int64_t *durations = g_try_new(int64_t, pairs->count);
+	if (!durations) {
 		fl_set_error(error, FL_ERROR_LIMIT,
 			     "no room to sort %zu cases; set a range or a filter", pairs->count);
 		return NULL;
 	}
-	fl_want_huge_pages(room, 4 * pairs->count * sizeof(*room));
-	fl_parallel_for(PARTS, add_part, &work);
-	return add_buckets(summary, work.sorted, options, error) ? g_steal_pointer(&summary) : NULL;
+	fl_want_huge_pages(durations, pairs->count * sizeof(*durations));
+	fl_parallel_for(PARTS, add_part, &(Work){ summary, options, durations });
+	return g_steal_pointer(&summary);
 }
 
 void fl_latency_summary_free(FlLatencySummary *summary)
