@@ -18,6 +18,13 @@ typedef struct {
 	GBytes *kallsyms;
 } FlSymbolPaths;
 
+/* What will be asked of a file. A command that asks one thing is spared the rest of the index. */
+typedef enum {
+	FL_FOR_ANYTHING,
+	FL_FOR_PROFILES,
+	FL_FOR_EVENTS, /* with their tasks, but no track */
+} FlPurpose;
+
 typedef struct {
 	char *name;
 	char *path; /* absolute, if it can be opened again; otherwise NULL */
@@ -27,6 +34,7 @@ typedef struct {
 	bool is_folder;			   /* then it has a @path, and no bytes */
 	bool cut_off;			   /* the gzip stream ended early */
 	bool is_foreign; /* a stranger sent it: no file that it names may be opened */
+	FlPurpose purpose;
 } FlInput;
 
 /* A file in $TMPDIR with no name, which is gone once closed and unmapped. -1 on failure. */

@@ -34,6 +34,7 @@ typedef struct {
 	FlSymbolPaths symbol_paths;
 	FlSourceRoots *source_roots;
 	GPtrArray *base_inputs;
+	FlPurpose purpose;
 } FlSetting;
 
 void fl_file_options_clear(FlFileOptions *files);

@@ -180,8 +180,11 @@ static void *show_progress(void *context)
 static FlTrace *load(const GPtrArray *inputs, const FlSetting *setting, FlProgress *progress,
 		     GError **error)
 {
-	for (guint i = 0; i < inputs->len; i++)
-		((FlInput *)inputs->pdata[i])->symbol_paths = &setting->symbol_paths;
+	for (guint i = 0; i < inputs->len; i++) {
+		FlInput *input = inputs->pdata[i];
+		input->symbol_paths = &setting->symbol_paths;
+		input->purpose = setting->purpose;
+	}
 
 	g_autoptr(GAsyncQueue) stop = g_async_queue_new();
 	Meter meter = { progress, stop };

@@ -153,6 +153,19 @@ bool fl_cli_parse_request(FlRequest *request, GStrv *args, FlFileOptions *files,
 	       (files->is_remote ? take_only_operand : take_operand)(request, files->paths, error);
 }
 
+static FlPurpose find_purpose(const FlRequest *request)
+{
+	static const char *const of_profiles[] = { "top",    "flame",	"graph",
+						   "source", "heatmap", NULL };
+	const char *name = request->query->name;
+	const char *format = strcmp(name, "convert") == 0 ? fl_request_get(request, "to") : NULL;
+
+	if (format ? g_ascii_strcasecmp(format, "trace-event") != 0
+		   : g_strv_contains(of_profiles, name))
+		return FL_FOR_PROFILES;
+	return strcmp(name, "latency") == 0 ? FL_FOR_EVENTS : FL_FOR_ANYTHING;
+}
+
 bool fl_cli_report(const FlQuery *query, GStrv *args, GError **error)
 {
 	g_auto(FlFileOptions) files = { 0 };
@@ -164,8 +177,11 @@ bool fl_cli_report(const FlQuery *query, GStrv *args, GError **error)
 
 	if (!fl_cli_parse_request(request, args, &files, &path, error) ||
 	    !(inputs = fl_cli_open_inputs(&files, error)) ||
-	    !fl_setting_init(&setting, &files, error) ||
-	    !(workspace = fl_cli_load(inputs, &setting, &(FlProgress){ 0 }, error)))
+	    !fl_setting_init(&setting, &files, error))
+		return false;
+	setting.purpose = find_purpose(request);
+	workspace = fl_cli_load(inputs, &setting, &(FlProgress){ 0 }, error);
+	if (!workspace)
 		return false;
 
 	g_auto(FlOutput) output = { path };

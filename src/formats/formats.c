@@ -171,8 +171,11 @@ FlTrace *fl_format_load(FlInput *const *inputs, size_t count, FlProgress *progre
 				     FL_MAX_FILES);
 			return NULL;
 		}
-		for (guint at = first; at < sources->len; at++)
-			((FlSource *)sources->pdata[at])->input = (uint32_t)i;
+		for (guint at = first; at < sources->len; at++) {
+			FlSource *source = sources->pdata[at];
+			source->input = (uint32_t)i;
+			source->purpose = inputs[i]->purpose;
+		}
 	}
 	if (!fl_watch_logs_read(sources, error))
 		return NULL;

@@ -7,6 +7,7 @@
  * again. After opening, a source does not change and every operation may run on many threads.
  */
 #pragma once
+#include "base/input.h"
 #include "model/history.h"
 #include "model/profile.h"
 #include "model/spans.h"
@@ -256,7 +257,8 @@ struct FlSource {
 	FlStateBits state_bits;
 	bool has_flags; /* records carry flags and preempt_count */
 	bool clock_is_ns;
-	bool lacks_cpus;	 /* it has one stream, whose events may be of any CPU */
+	bool lacks_cpus; /* it has one stream, whose events may be of any CPU */
+	FlPurpose purpose;
 	FlProfile *profile;	 /* owned; NULL if the format has no stacks */
 	uint64_t lost_elsewhere; /* events known to be lost that no FlLoss counts */
 	int64_t shift_ns;	 /* the user's, added to every time that the reader gives */

@@ -247,6 +247,13 @@ def test_views_follow_range_task_and_cpu(flameline, timed):
     assert flameline.json("top", path, "--type", "samples")["total"] == 3000
 
 
+@pytest.mark.parametrize("query", ["top", "flame", "heatmap"])
+def test_a_command_that_indexes_less_answers_as_the_page_does(flameline, timed, view, query):
+    path, _ = timed
+    ours = flameline.json(query, path, "--task", "db", "--start", "101")
+    assert ours == view(path).api(query, task="db", start="101")
+
+
 def test_a_task_is_found_as_its_stacks_spell_it(flameline, save):
     path = save(script([("pool 1", 7, 5, "f"), ("other", 8, 6, "f")]))
     assert rows(flameline.json("top", path, "--task", "pool_1"))["pool_1"] == (0, 10)

@@ -18,10 +18,9 @@ void fl_activity_fill_tracks(FlTrace *trace, const GArray *runs, bool of_tasks, 
 	for (guint i = 0; i < runs->len; i++) {
 		const FlActivity *run = &g_array_index(runs, FlActivity, i);
 		add_run(&trace->cpus[run->cpu].tasks, arena, run,
-			run->task ? fl_slice_value(FL_STATE_RUNNING, run->task->number)
-				  : FL_STATE_IDLE);
+			run->task ? fl_slice_value(FL_STATE_RUNNING, run->task) : FL_STATE_IDLE);
 		if (run->task && of_tasks)
-			add_run(&run->task->states, arena, run,
+			add_run(&((FlTask *)trace->tasks->pdata[run->task])->states, arena, run,
 				fl_slice_value(FL_STATE_RUNNING, run->cpu));
 	}
 }

@@ -4,7 +4,7 @@
 
 typedef struct {
 	int64_t start_ns, end_ns;
-	FlTask *task; /* NULL for idle */
+	uint32_t task; /* by number; 0 for idle */
 	uint32_t cpu;
 } FlActivity;
 

@@ -48,8 +48,22 @@ struct FlSchedule {
 	Stream *streams;
 	GArray *activity;   /* FlActivity, kept until a switch turns up */
 	GArray *noted_runs; /* FlActivity, from notes that name their CPU */
-	bool has_placed_notes, saw_idle;
+	bool wants_activity, has_placed_notes, saw_idle;
 };
+
+/* Profiles read tracks too, if they are made of slices or of another file's requests. */
+static bool wants_activity(const FlTrace *trace, const FlSource *source)
+{
+	if (source->purpose != FL_FOR_PROFILES || trace->file_count > 1 || !source->profile)
+		return true;
+	for (guint i = 0; i < source->types->len; i++) {
+		const FlEventType *type = source->types->pdata[i];
+		/* The first may only stand for unknown events. */
+		if (!type->is_sample && (i || type->fields->len))
+			return true;
+	}
+	return false;
+}
 
 FlSchedule *fl_schedule_new(FlTrace *trace, uint32_t file_index)
 {
@@ -60,6 +74,7 @@ FlSchedule *fl_schedule_new(FlTrace *trace, uint32_t file_index)
 	schedule->lives = (FlLives){ trace, file_index, &file->pids,
 				     .gaps = g_array_new(FALSE, FALSE, sizeof(FlGap)) };
 	schedule->first_task = trace->tasks->len;
+	schedule->wants_activity = wants_activity(trace, file->source);
 	schedule->activity = g_array_new(FALSE, FALSE, sizeof(FlActivity));
 	schedule->noted_runs = g_array_new(FALSE, FALSE, sizeof(FlActivity));
 	schedule->cpus = g_new0(Cpu, streams + 1);
@@ -227,7 +242,7 @@ static inline void replay_wake(FlLives *lives, FlLife *life, uint32_t stream, co
 static void note_activity(FlSchedule *schedule, Cpu *cpu, FlLife *life, const FlFact *fact)
 {
 	FlActivity run = { fact->time_ns, MAX(fact->until_ns, fact->time_ns),
-			   life ? &life->task : NULL, cpu->index };
+			   life ? life->task.number : 0, cpu->index };
 	FlActivity *last = cpu->last_activity ? &g_array_index(schedule->activity, FlActivity,
 							       cpu->last_activity - 1)
 					      : NULL;
@@ -237,6 +252,8 @@ static void note_activity(FlSchedule *schedule, Cpu *cpu, FlLife *life, const Fl
 		life->first_seen_ns = fact->time_ns;
 		life->first_cpu = cpu->index;
 	}
+	if (!schedule->wants_activity)
+		return;
 	if (last && last->task == run.task) {
 		last->end_ns = MAX(last->end_ns, run.end_ns);
 		return;
@@ -295,10 +312,11 @@ static void replay_exec(FlLives *lives, Cpu *cpu, const FlFact *fact)
 /* For its CPU's track. A thread that no note has started has run since its first event. */
 static void end_noted_run(FlSchedule *schedule, FlLife *life, int64_t end_ns)
 {
-	FlActivity run = { life->since_ns, end_ns, &life->task, life->cpu };
+	FlActivity run = { life->since_ns, end_ns, life->task.number, life->cpu };
 
 	if (!life->task.states.count && life->first_seen_ns)
-		run = (FlActivity){ life->first_seen_ns, end_ns, &life->task, life->first_cpu };
+		run = (FlActivity){ life->first_seen_ns, end_ns, life->task.number,
+				    life->first_cpu };
 	else if (life->state != FL_STATE_RUNNING || !life->is_placed)
 		return;
 	g_array_append_val(schedule->noted_runs, run);
@@ -523,7 +541,8 @@ bool fl_schedule_finish(FlSchedule *schedule, GError **error)
 					by_notes ? schedule->noted_runs : schedule->activity,
 					!file->has_states, lives->arena);
 
-	fl_parallel_for(3 * (size_t)schedule->cpu_count + tasks->len - schedule->first_task, seal,
-			schedule);
+	if (file->source->purpose != FL_FOR_EVENTS)
+		fl_parallel_for(3 * (size_t)schedule->cpu_count + tasks->len - schedule->first_task,
+				seal, schedule);
 	return true;
 }
