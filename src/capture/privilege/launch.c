@@ -45,9 +45,9 @@ static void unblock_signals(G_GNUC_UNUSED void *data)
 }
 
 /* Returns a wait status, and adds to @complaints unless that is 0. Prompts go to the terminal. */
-static int run_through(const char *tool, const char *helper, int socket_fd, GString *complaints)
+static int run_through(const char *const *argv, int socket_fd, GString *complaints)
 {
-	const char *argv[] = { tool, helper, NULL };
+	const char *tool = argv[0];
 	int output_fd = memfd_create(tool, MFD_CLOEXEC), status = W_EXITCODE(127, 0);
 	char text[MAX_COMPLAINT_BYTES] = "not installed";
 	GPid pid;
@@ -93,13 +93,15 @@ static char *dup_own_command(void)
 
 static bool elevate(int socket_fd, GError **error)
 {
-	static const char *const tools[] = { "pkexec", "sudo" };
 	g_autofree char *helper = fl_privilege_find_helper();
+	/* In polkit 122, pkexec's own prompt refuses even the right password. sudo asks instead. */
+	const char *tools[][4] = { { "pkexec", "--disable-internal-agent", helper },
+				   { "sudo", helper } };
 	g_autoptr(GString) complaints =
 		g_string_new(helper ? "" : HELPER_NAME " is not in " FL_HELPER_DIR);
 
 	for (size_t i = 0; helper && i < G_N_ELEMENTS(tools); i++) {
-		int status = run_through(tools[i], helper, socket_fd, complaints);
+		int status = run_through(tools[i], socket_fd, complaints);
 		if (!status)
 			return true;
 		if (WIFSIGNALED(status) && WTERMSIG(status) == SIGINT)
