@@ -2,30 +2,18 @@
 
 import json
 import os
-import subprocess
 from pathlib import Path
 
 import pytest
 
+from harness.debian import DEBIAN_ROOT, INSTALL, Debian, output
 from harness.server import Server
 from harness.viewer import Viewer
 
 ROOT = Path(__file__).resolve().parents[2]
-AS_ROOT = [] if os.geteuid() == 0 else ["sudo"]
-DEBIAN_ROOT = [*AS_ROOT, ROOT / "tests/harness/debian-root"]
 FOLDER = ROOT / "build/debian-root"
-INSTALL = "apt-get install -y --no-install-recommends -o DPkg::Options::=--force-unsafe-io"
 AS_USER = "setpriv --reuid user --regid user --clear-groups --reset-env --pdeathsig keep"
-
-
-def output(*command):
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    assert done.returncode == 0, f"{command}\n{done.stdout}\n{done.stderr}"
-    return done.stdout
-
-
-def as_root(script):
-    return output(*DEBIAN_ROOT, "run", FOLDER, "sh", "-ec", script)
+as_root = Debian(FOLDER).run
 
 
 def as_user(script):
@@ -43,15 +31,7 @@ def deb():
 
 @pytest.fixture(scope="module")
 def debian(deb, fixtures):
-    """The untouched root is kept for the next run."""
-    base = ROOT / "build/debian-base"
-    if not (base / "etc/apt/apt.conf.d/acquire").exists():
-        output(*AS_ROOT, "rm", "-rf", base)
-        output(*DEBIAN_ROOT, "create", base)
-    output(*AS_ROOT, "rm", "-rf", FOLDER)
-    output(*AS_ROOT, "cp", "-a", base, FOLDER)
-    output(*AS_ROOT, "cp", "-r", deb, fixtures, FOLDER / "srv")
-    as_root(f"useradd --create-home user; apt-get update; {INSTALL} /srv/{deb.name}")
+    Debian(FOLDER).create(deb, fixtures)
 
 
 @pytest.fixture

@@ -70,10 +70,14 @@ class Guest:
     sources: Sequence[Path] = ()
     """C files, each built with frame pointers into a program on its PATH."""
     files: Mapping[str, str] = field(default_factory=dict)
+    copies: Sequence[Path] = ()
+    """Files of this machine, put beside `files` under their own names."""
     sudo: bool = False
     """Debian's sudo, with which "user" may run the helper and nothing else."""
     kernel: str = STABLE_KERNEL
     cpus: int = 2
+    megabytes: int = 1024
+    qemu_arguments: str = ""
     parallel: bool = False
     """For measuring: a CPU that waits its turn would count that as time spent."""
     limit_s: int = 900
@@ -153,6 +157,8 @@ def boot(guest: Guest, folder: Path) -> Outcome:
     root, start = folder / "root", folder / "start"
     start.mkdir(parents=True)
     write_files(start, guest.files)
+    for path in guest.copies:
+        shutil.copy(path, start)
     write_files(root, ACCOUNTS)
     if guest.sudo:
         add_sudo(root)
@@ -163,11 +169,12 @@ def boot(guest: Guest, folder: Path) -> Outcome:
         subprocess.run(["cc", *flags, source, "-o", programs[-1]], check=True)
 
     options = {"-i": start, "-r": root, "-o": folder / "out", "-k": guest.kernel}
-    options |= {"-c": guest.cpus, "-t": guest.limit_s}
+    options |= {"-c": guest.cpus, "-m": guest.megabytes, "-t": guest.limit_s}
     words = [str(word) for pair in options.items() for word in pair]
     words += [f"-b{program}" for program in programs] + ["-p"] * guest.parallel
     done = subprocess.run(
         [HERE / "run-in-guest", *words, f"{PRELUDE}{guest.script}\nexit 0"],
+        env={"GUEST_QEMU_ARGS": guest.qemu_arguments} | os.environ,
         capture_output=True,
         text=True,
         errors="replace",
