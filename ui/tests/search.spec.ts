@@ -57,3 +57,15 @@ test("a long search shows progress, and Escape or the button ends it", async ({ 
     await expect(viewer.selectedRow).toHaveCount(0);
   }
 });
+
+test("the box has the focus before the key that follows the slash", async ({ viewer, page }) => {
+  await viewer.open("sched.dat");
+  await expect(page.getByLabel("Search events")).toBeVisible();
+  const focused = await page.evaluate(async () => {
+    document.body.dispatchEvent(new KeyboardEvent("keydown", { key: "/", bubbles: true }));
+    // Microtasks only: no frame, timer or key can come between them.
+    for (let turn = 0; turn < 10; turn++) await Promise.resolve();
+    return document.activeElement?.getAttribute("aria-label");
+  });
+  expect(focused).toBe("Search events");
+});

@@ -1,7 +1,5 @@
 /** The controls that search the event list. */
-import { useSignalEffect } from "@preact/signals";
 import type { JSX } from "preact";
-import { useRef } from "preact/hooks";
 import {
   cancelSearch,
   resetSearch,
@@ -12,6 +10,7 @@ import {
   searchText,
   searchWanted,
 } from "../state/search";
+import { useFocusWhen } from "../widgets/focus";
 import { IconButton } from "../widgets/Icon";
 import { TextBox } from "../widgets/TextBox";
 
@@ -35,13 +34,7 @@ function Outcome(): JSX.Element {
 }
 
 export function SearchBox(): JSX.Element {
-  const input = useRef<HTMLInputElement>(null);
-  useSignalEffect(() => {
-    if (!searchWanted.value) return;
-    searchWanted.value = false;
-    input.current?.focus();
-    input.current?.select();
-  });
+  const input = useFocusWhen(searchWanted);
   return (
     <div class="tools" role="search">
       <Outcome />

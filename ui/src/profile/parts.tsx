@@ -1,7 +1,7 @@
 /** What several of the profile tabs are made of. */
-import { useSignal, useSignalEffect } from "@preact/signals";
+import { useSignal } from "@preact/signals";
 import type { ComponentChildren, JSX } from "preact";
-import { useLayoutEffect, useRef } from "preact/hooks";
+import { useLayoutEffect } from "preact/hooks";
 import { report } from "../api/client";
 import { formatAmount, formatShare } from "../model/amount";
 import { oneLine } from "../model/format";
@@ -14,6 +14,7 @@ import {
   profileView,
   showCalls,
 } from "../state/profile";
+import { useFocusWhen } from "../widgets/focus";
 import { IconButton } from "../widgets/Icon";
 import { TextBox } from "../widgets/TextBox";
 import type { Cost, Totals } from "./answers";
@@ -121,16 +122,10 @@ export function NoStacks(): JSX.Element {
 export function FunctionSearch(props: { of: "search" | "find"; label: string }): JSX.Element {
   const applied = profileView.value[props.of];
   const text = useSignal(applied);
-  const input = useRef<HTMLInputElement>(null);
+  const input = useFocusWhen(functionSearchWanted);
   useLayoutEffect(() => {
     text.value = applied;
   }, [applied, text]);
-  useSignalEffect(() => {
-    if (!functionSearchWanted.value) return;
-    functionSearchWanted.value = false;
-    input.current?.select();
-    input.current?.focus();
-  });
   const set = (to: string): void => changeProfile({ [props.of]: to });
   return (
     <div class="tools" role="search">

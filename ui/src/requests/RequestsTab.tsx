@@ -1,11 +1,12 @@
 /** Distributed requests: their list, the open one's waterfall, and its chosen span. */
-import { signal, useSignalEffect } from "@preact/signals";
+import { signal } from "@preact/signals";
 import type { ComponentType, JSX, RenderableProps } from "preact";
-import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
+import { useLayoutEffect, useMemo } from "preact/hooks";
 import { connection } from "../api/client";
 import { Query, useQuery } from "../api/query";
 import { oneLine } from "../model/format";
 import { findSpan, spanKey } from "../model/waterfall";
+import { useFocusWhen } from "../widgets/focus";
 import { TextBox } from "../widgets/TextBox";
 import type { Span, TracedRequest } from "./answers";
 import { RequestList } from "./RequestList";
@@ -100,13 +101,7 @@ export function RequestsTab({
 }
 
 export function RequestTools(): JSX.Element {
-  const input = useRef<HTMLInputElement>(null);
-  useSignalEffect(() => {
-    if (!requestSearchWanted.value) return;
-    requestSearchWanted.value = false;
-    input.current?.select();
-    input.current?.focus();
-  });
+  const input = useFocusWhen(requestSearchWanted);
   return (
     <div class="tools" role="search">
       <button
