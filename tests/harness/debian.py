@@ -8,7 +8,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 BUILD = HERE.parents[1] / "build"
 AS_ROOT = [] if os.geteuid() == 0 else ["sudo"]
-DEBIAN_ROOT = [*AS_ROOT, HERE / "debian-root"]
+DEBIAN_ROOT = [*AS_ROOT, str(HERE / "debian-root")]
 INSTALL = "apt-get install -y --no-install-recommends -o DPkg::Options::=--force-unsafe-io"
 
 
